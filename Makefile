@@ -1,0 +1,49 @@
+# Every target makes the environment that it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+# The work is spread over processes already; more threads would only contend.
+export OMP_NUM_THREADS := 1
+
+.PHONY: demo test models lint vignettes bench studies coverage clean
+
+demo: .venv/.has-package
+	$(BIN)/python examples/demo.py build/demo
+
+models: .venv/.has-package
+	$(BIN)/python -c "import pystanevt; pystanevt.compile_models()"
+
+test: .venv/.has-test models
+	$(BIN)/python -m pytest -q -n auto
+
+lint: .venv/.has-lint
+	$(BIN)/python -m ruff check .
+	$(BIN)/python -m ruff format --check .
+	$(BIN)/python -m mypy
+
+vignettes: $(patsubst %.py,build/%.html,$(wildcard vignettes/*.py))
+
+build/vignettes/%.html: vignettes/%.py $(shell find pystanevt stan -name '*.py' -o -name '*.stan') .venv/.has-vignettes | models
+	$(BIN)/python docs/render_vignette.py $< $@
+
+bench: .venv/.has-bench models
+	$(BIN)/python -m benchmarks $(SUITES)
+
+studies: models
+	for study in studies/*_robustness.py; do $(BIN)/python -m studies.$$(basename $$study .py) || exit 1; done
+
+coverage: models
+	for study in studies/*_coverage.py; do $(BIN)/python -m studies.$$(basename $$study .py) || exit 1; done
+
+clean:
+	rm -rf .venv build dist
+
+.PRECIOUS: .venv/.has-%
+
+.venv/.has-package: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.has-%: .venv/.has-package
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

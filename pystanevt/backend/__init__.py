@@ -1,0 +1,1 @@
+"""Everything that touches Stan: installing it, compiling programs and running them."""

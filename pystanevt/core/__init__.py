@@ -1,0 +1,1 @@
+"""What every family shares: the model, the fit, sampling, scores and storage."""

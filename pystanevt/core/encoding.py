@@ -1,0 +1,99 @@
+"""Turn the parts of a fit into JSON and plain arrays, and back, without pickling.
+
+Every JSON object is ``{kind: contents}``, so that no name of a user's can pass for a kind.
+"""
+
+import datetime
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.priors import Prior
+
+
+def encode(item: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """Return ``item`` as JSON, having moved its arrays into ``arrays``."""
+
+    def tagged(kind: str, *parts: Any) -> dict[str, Any]:
+        return {kind: [encode(part, arrays) for part in parts]}
+
+    match item:
+        case None | bool() | int() | float() | str():
+            return item
+        case np.number() | np.bool_():
+            return item.item()
+        case np.ndarray() if item.dtype.kind in "biuf":
+            name = f"array{len(arrays)}"
+            arrays[name] = item
+            return {"array": [name]}
+        case np.ndarray() if item.dtype.kind in "mM":
+            return tagged("times", item.view(np.int64), str(item.dtype))
+        case list() | np.ndarray():
+            return [encode(part, arrays) for part in item]
+        case tuple():
+            return tagged("tuple", *item)
+        case Mapping():
+            return tagged("dict", *map(list, item.items()))
+        case Prior():
+            return tagged("prior", type(item).__name__, *vars(item).values())
+        case pd.DataFrame():
+            return tagged("frame", item.index, {name: pd.Index(item[name]) for name in item})
+        case pd.MultiIndex():
+            return tagged("levels", *map(item.get_level_values, range(item.nlevels)))
+        case pd.RangeIndex():
+            return tagged("range", item.name, item.start, item.stop, item.step)
+        case pd.CategoricalIndex():
+            return tagged("categories", item.name, item.codes, item.categories, item.ordered)
+        case pd.PeriodIndex():
+            return tagged("periods", item.name, item.asi8, item.freqstr)
+        case pd.DatetimeIndex() if item.tz is not None:
+            return tagged("zoned", item.tz_convert(None), str(item.tz).removeprefix("dateutil/"))
+        case pd.Index():
+            return tagged("index", item.name, item.to_numpy(), item.dtype == object)
+        case datetime.datetime():
+            return tagged("timestamp", item.isoformat())
+        case datetime.date():
+            return tagged("date", item.isoformat())
+    # What is left can only be a row label of some rare type, which keeps its text.
+    return None if item is pd.NA else str(item)
+
+
+def decode(item: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    """Return what `encode` was given."""
+    if isinstance(item, list):
+        return [decode(part, arrays) for part in item]
+    if not isinstance(item, dict):
+        return item
+    [(kind, encoded)] = item.items()
+    match kind, decode(encoded, arrays):
+        case "array", [name]:
+            return arrays[name]
+        case "times", [counts, dtype]:
+            return counts.view(dtype)
+        case "tuple", parts:
+            return tuple(parts)
+        case "dict", pairs:
+            return dict(pairs)
+        case "prior", [name, *arguments]:
+            return {family.__name__: family for family in Prior.__subclasses__()}[name](*arguments)
+        case "frame", [index, columns]:
+            return pd.DataFrame({name: values.array for name, values in columns.items()}, index)
+        case "levels", levels:
+            return pd.MultiIndex.from_arrays(levels)
+        case "range", [name, *limits]:
+            return pd.RangeIndex(*limits, name=name)
+        case "categories", [name, codes, categories, ordered]:
+            return pd.Index(pd.Categorical.from_codes(codes, categories, ordered), name=name)
+        case "periods", [name, ordinals, frequency]:
+            return pd.PeriodIndex.from_ordinals(ordinals, freq=frequency, name=name)
+        case "zoned", [instants, zone]:
+            return instants.tz_localize("UTC").tz_convert(zone)
+        case "index", [name, values, mixed]:
+            return pd.Index(values, object if mixed else None, name=name, tupleize_cols=False)
+        case "timestamp", [text]:
+            return pd.Timestamp(text)
+        case "date", [text]:
+            return datetime.date.fromisoformat(text)
+    raise ValueError(f"unknown entry {kind!r}")

@@ -1,0 +1,39 @@
+"""Small real data sets. All are observations in the public domain; each says where it is from."""
+
+from importlib.resources import files
+
+import pandas as pd
+
+__all__ = ["phoenix", "salt_river"]
+
+
+def _read(name: str, dates: list[str] | None = None) -> pd.DataFrame:
+    with files(__name__).joinpath(f"{name}.csv").open("rb") as file:
+        return pd.read_csv(file, parse_dates=dates)
+
+
+def phoenix() -> pd.DataFrame:
+    """Return daily temperatures at Phoenix Sky Harbor airport, July and August 1948 to 1990.
+
+    Observed by the US National Weather Service; taken from ``Tphap`` in R's extRemes 2.2.1.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``date``, and ``tmax`` and ``tmin`` in degrees Fahrenheit.
+    """
+    return _read("phoenix", ["date"])
+
+
+def salt_river() -> pd.DataFrame:
+    """Return the yearly peak flows of the Salt River near Roosevelt, Arizona, 1924 to 1999.
+
+    Observed by the US Geological Survey; taken from ``Peak`` in R's extRemes 2.2.1.
+    There is no row for 1986.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The water ``year``, and the ``flow`` in cubic feet a second.
+    """
+    return _read("salt_river")

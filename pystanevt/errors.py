@@ -1,0 +1,21 @@
+"""The errors and warnings that the package raises."""
+
+
+class InputError(ValueError):
+    """The data, the formula or an option cannot be used. Raised before any sampling."""
+
+
+class ToolchainError(RuntimeError):
+    """CmdStan could not be installed, or a Stan program could not be compiled."""
+
+
+class SamplingError(RuntimeError):
+    """The sampler or the optimiser stopped without a result."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit failed its checks; ``fit.diagnostics.problems`` says how."""
+
+
+class ExtrapolationWarning(UserWarning):
+    """A smooth term was evaluated beyond the range that it was fitted on."""

@@ -1,0 +1,1 @@
+"""Extreme values: block maxima, the models for them, and return levels."""

@@ -1,0 +1,92 @@
+"""Read the columns that formulas name into a clean table of floats and labels."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.formula.parser import Formula
+from pystanevt.inputs.codes import measurements
+from pystanevt.inputs.columns import cite, column, labels, parse_numbers
+from pystanevt.inputs.dates import dates, looks_like_dates
+from pystanevt.inputs.options import listing
+
+
+def read_covariates(data: pd.DataFrame, formulas: Iterable[Formula]) -> pd.DataFrame:
+    """Return the covariates, each as floats or as labels. Dates become years."""
+    factors = [factor for formula in formulas for factor in formula.factors]
+    clean = {}
+    for name in dict.fromkeys(name for factor in factors for name in factor.columns.values()):
+        series = column(data, name)
+        uses = [factor for factor in factors if name in factor.columns.values()]
+        if any(factor.as_labels for factor in uses):
+            if not all(factor.as_labels for factor in uses):
+                raise InputError(
+                    f"{name!r} is used both as labels and as numbers: copy the column."
+                )
+            clean[name] = labels(series)
+        elif all(factor.column for factor in uses) and _holds_words(series):
+            clean[name] = labels(series)
+        else:
+            clean[name] = _quantities(series)
+    return pd.DataFrame(clean, index=data.index, copy=False)
+
+
+def read_like(new: pd.DataFrame, fitted: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """Return the named columns of ``new``, read as those of the ``fitted`` rows were."""
+    clean = {}
+    for name in names:
+        series, known = column(new, name), fitted[name]
+        if isinstance(known.dtype, pd.CategoricalDtype):
+            found = labels(series)
+            clean[name] = found.set_categories(known.cat.categories)
+            if (unseen := pd.isna(clean[name]) & ~pd.isna(found)).any():
+                raise InputError(
+                    f"Column {name!r} has {cite(series, unseen)}, a level that the fit has not "
+                    f"seen. Its levels are: {listing(known.cat.categories)}."
+                )
+        else:
+            clean[name] = _quantities(series, (known.min(), known.max()))
+    return pd.DataFrame(clean, index=new.index, copy=False)
+
+
+def complete_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that lack nothing, with only the levels that they use."""
+    whole = frame.notna().all(axis=1).to_numpy()
+    kept = frame.copy(deep=False) if whole.all() else frame[whole].copy()
+    for name in kept.select_dtypes("category"):
+        kept[name] = kept[name].cat.remove_unused_categories()
+    return kept
+
+
+def distinct_rows(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return the place of the first of each set of equal rows, and each row's set."""
+    groups = np.zeros(len(frame), np.int64)
+    for _, values in frame.items():
+        codes, distinct = pd.factorize(values)
+        groups = pd.factorize(groups * (len(distinct) + 1) + codes + 1)[0]
+    # Sets are numbered as they first appear.
+    return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1)), groups
+
+
+def _holds_words(series: pd.Series) -> bool:
+    """Tell a factor from a column of numbers with some bad entries, which must be refused."""
+    if series.dtype.kind in "biuf" or looks_like_dates(series):
+        return False
+    values, foreign = parse_numbers(series)
+    words = pd.Series(pd.unique(series[foreign]), dtype=object).astype(str)
+    numerals = words.str.fullmatch(r"\s*[-+\u2212<>]?\s*\d[\d.,\s']*").sum()
+    numerals += len(np.unique(values[~np.isnan(values)]))
+    if numerals and numerals < len(words):
+        return True
+    if numerals and len(words):
+        raise InputError(
+            f"Column {series.name!r} mixes numbers with text: {cite(series, foreign)}. Correct "
+            f"these or set them to NaN; if its values are labels, write C({series.name})."
+        )
+    return not numerals and bool(len(words))
+
+
+def _quantities(series: pd.Series, known: tuple[float, ...] = ()) -> np.ndarray:
+    return dates(series).years() if looks_like_dates(series) else measurements(series, known)

@@ -1,0 +1,1 @@
+"""Turn what users hand over into clean arrays, or say what is wrong with it."""

@@ -1,0 +1,136 @@
+"""Find columns in a user's table, and read them as numbers or as labels."""
+
+import itertools
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.inputs.options import listing, unknown
+
+_MISSING_TEXT = {"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a"}
+
+
+def as_table(data: Any, name: str = "data") -> pd.DataFrame:
+    """Return ``data`` if it is a DataFrame with rows."""
+    if not isinstance(data, pd.DataFrame):
+        hint = " Call its .reset_index() or .to_frame()." if isinstance(data, pd.Series) else ""
+        raise InputError(f"{name} must be a pandas DataFrame, not a {type(data).__name__}.{hint}")
+    if not len(data):
+        raise InputError(f"{name} is empty: it has no rows.")
+    return data
+
+
+def as_rows(rows: Any, name: str) -> pd.DataFrame:
+    """Return a DataFrame as it is, and a dict as every combination of its values."""
+    if isinstance(rows, Mapping):
+        values = [list(item) if np.ndim(item) else [item] for item in rows.values()]
+        rows = pd.DataFrame(list(itertools.product(*values)), columns=list(rows))
+    return as_table(rows, name)
+
+
+def has_column(data: pd.DataFrame, name: str) -> bool:
+    """Say whether a column or an index level has this name."""
+    return any(_same_name(name, label) for label in [*data.columns, *data.index.names])
+
+
+def column(data: pd.DataFrame, name: str) -> pd.Series:
+    """Return the column, or failing that the index level, of this name."""
+    places = [place for place, label in enumerate(data.columns) if _same_name(name, label)]
+    if len(places) > 1:
+        raise InputError(f"{len(places)} columns are named {name!r}. Rename or drop all but one.")
+    if places:
+        return data.iloc[:, places[0]].rename(name)
+    for place, label in enumerate(data.index.names):
+        if _same_name(name, label):
+            return pd.Series(data.index.get_level_values(place), index=data.index, name=name)
+    raise unknown("column", name, data.columns)
+
+
+def _same_name(name: str, label: Any) -> bool:
+    # An accent is one character or two, depending on the system that wrote it.
+    normal = (unicodedata.normalize("NFC", str(text)) for text in (name, label))
+    return label is not None and next(normal) == next(normal)
+
+
+def cite(series: pd.Series, where: np.ndarray) -> str:
+    """Name some rows and their values, for a message."""
+    chosen = series[np.asarray(where)]
+    rows = "row" if len(chosen) == 1 else "rows"
+    return f"{listing(pd.unique(chosen), 5)} in {rows} {listing(chosen.index, 5)}"
+
+
+def is_dated(series: pd.Series) -> bool:
+    """Say whether the values are dates, times or periods rather than text or numbers."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return is_dated(series.cat.categories.to_series())
+    kind = pd.api.types.infer_dtype(series, skipna=True)
+    return series.dtype.kind == "M" or kind in ("datetime", "datetime64", "date", "period")
+
+
+def parse_numbers(series: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values as floats, NaN where missing, and which of them are not numbers."""
+    if series.dtype.kind in "biuf":
+        values = series.to_numpy(dtype=float, na_value=np.nan)
+        narrow = series.dtype.kind == "f" and series.dtype.itemsize == 4
+        return _as_typed(values) if narrow else values, np.zeros(len(values), bool)
+    codes, distinct = pd.factorize(series)
+    text = pd.Series([str(int(v) if isinstance(v, bool) else v).strip() for v in distinct] + [""])
+    readable = pd.to_numeric(text, errors="coerce").notna().to_numpy()
+    # Python's float() rounds correctly, where pandas' own parser may miss the last digit.
+    values = np.array([float(t) if ok else np.nan for t, ok in zip(text, readable, strict=True)])
+    foreign = ~readable & ~text.str.lower().isin(_MISSING_TEXT).to_numpy()
+    return values[codes], foreign[codes]
+
+
+def _as_typed(values: np.ndarray) -> np.ndarray:
+    """Undo the error of float32, so that 30.1 does not lie above a threshold of 30.1."""
+    with np.errstate(all="ignore"):
+        power = 10.0 ** np.maximum(6 - np.floor(np.log10(np.abs(values))), 0)
+        rounded = np.round(values * power) / power
+    return np.where(rounded.astype(np.float32) == values.astype(np.float32), rounded, values)
+
+
+def numbers(series: pd.Series) -> np.ndarray:
+    """Return a column as floats, NaN where missing; refuse text and infinities."""
+    values, foreign = parse_numbers(series)
+    if foreign.any():
+        raise InputError(
+            f"Column {series.name!r} must hold numbers, but has {cite(series, foreign)}. "
+            "Correct these values or set them to NaN. For decimal commas or thousands "
+            "separators, read the file with pandas' decimal= or thousands=."
+        )
+    if (infinite := np.isinf(values)).any():
+        raise InputError(
+            f"Column {series.name!r} has infinite values: {cite(series, infinite)}. "
+            "Correct them or set them to NaN."
+        )
+    return values
+
+
+def label_text(value: Any) -> str:
+    """Return the text of a label, the same for 1, 1.0 and "1"."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def labels(series: pd.Series) -> pd.Categorical:
+    """Return a column as text labels, in the user's order if they set one, else sorted."""
+    codes, distinct = pd.factorize(series)
+    texts = [label_text(value) for value in distinct]
+    present = set(texts) - {""}
+    order = sorted(present)
+    if isinstance(series.dtype, pd.CategoricalDtype) and (
+        series.cat.ordered or not series.cat.categories.astype(str).is_monotonic_increasing
+    ):
+        order = [t for t in dict.fromkeys(map(label_text, series.cat.categories)) if t in present]
+    elif (values := pd.to_numeric(pd.Series(order, dtype=object), errors="coerce")).notna().all():
+        order = [order[place] for place in np.argsort(values.to_numpy(), kind="stable")]
+    categories = pd.Index(order, dtype=object)
+    return pd.Categorical.from_codes(
+        np.append(categories.get_indexer(texts), -1)[codes], categories
+    )

@@ -1,0 +1,105 @@
+"""Read dates in the forms that users hold them."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.inputs.columns import cite, is_dated
+
+DAY = np.timedelta64(86_400_000_000, "us")
+_UNIT = "datetime64[us]"
+_OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Times as the local ``clock`` showed them, and as ``instants``: a clock change parts them."""
+
+    clock: np.ndarray
+    instants: np.ndarray
+
+    def months(self) -> np.ndarray | None:
+        """Return month numbers if the dates mark whole months, as month ends do; else None."""
+        known = self.clock[~np.isnat(self.clock)]
+        # Look at a few first: most records are finer than monthly, and may be long.
+        if not (_mark_months(known[:50]) and _mark_months(known)):
+            return None
+        months = self.clock.astype("datetime64[M]")
+        return np.where(np.isnat(months), np.nan, months.astype(np.int64))
+
+    def years(self) -> np.ndarray:
+        """Return the dates as years with a fraction, all months being equally long."""
+        month = self.clock.astype("datetime64[M]")
+        length = (month + 1).astype(_UNIT) - month.astype(_UNIT)
+        return 1970 + (month.astype(np.int64) + (self.clock - month) / length) / 12
+
+
+def _mark_months(clock: np.ndarray) -> bool:
+    distinct = np.unique(clock)
+    month = distinct.astype("datetime64[M]")
+    if len(np.unique(month)) < len(distinct):
+        return False
+    day = (distinct - month) // DAY
+    ends = (distinct + DAY).astype("datetime64[M]") != month
+    # Climate files stamp each month at its middle, on the 15th or the 16th.
+    return bool(((day == day.max(initial=0)) | ends).all() or np.isin(day, (13, 14, 15)).all())
+
+
+def looks_like_dates(series: pd.Series) -> bool:
+    """Say whether a column holds dates, as such or as text."""
+    if series.dtype.kind in "biuf":
+        return False
+    first = series.dropna().head(20).astype(str)
+    pattern = r"\s*(\d{4}-\d\d\b|\d{1,4}([-/.])\w{1,3}\2\d{1,4})"
+    return is_dated(series) or bool(len(first) and first.str.match(pattern).any())
+
+
+def dates(series: pd.Series) -> Dates:
+    """Return a column of datetimes, periods or text as dates, NaT where missing."""
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    if isinstance(series.dtype, pd.DatetimeTZDtype):
+        clock, instants = series.dt.tz_localize(None), series.dt.tz_convert(None)
+        return Dates(clock.to_numpy(_UNIT), instants.to_numpy(_UNIT))
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind == "M":
+        return Dates(*[series.to_numpy(_UNIT)] * 2)
+
+    codes, distinct = pd.factorize(series)
+    items = [item.start_time if isinstance(item, pd.Period) else item for item in distinct.tolist()]
+    text = pd.Series([*map(str, items), ""]).str.strip()
+    instants = _parse(text, series.name)
+    if (unread := (instants.isna() & (text != "")).to_numpy()).any():
+        raise InputError(
+            f"Column {series.name!r} must hold dates, but has {cite(series, unread[codes])}. "
+            "Correct these, or convert the column with pandas.to_datetime(..., format=...)."
+        )
+    zoned = text.str.contains(":", regex=False) & text.str.contains(_OFFSET)
+    local = text.mask(zoned, text[zoned].str.replace(_OFFSET, "", regex=True))
+    clock = _parse(local, series.name) if zoned.any() else instants
+    return Dates(clock.to_numpy(_UNIT)[codes], instants.to_numpy(_UNIT)[codes])
+
+
+def _parse(text: pd.Series, name: object) -> pd.Series:
+    """Read ISO dates, or else the one other layout that suits every value."""
+
+    def read(layout: str) -> pd.Series:
+        return pd.to_datetime(text, format=layout, utc=True, errors="coerce").dt.tz_convert(None)
+
+    iso = read("ISO8601")
+    if iso.notna().any():
+        return iso
+    with warnings.catch_warnings(action="ignore"):
+        guess = pd.tseries.api.guess_datetime_format
+        layouts = {guess(text.iloc[0], dayfirst=dayfirst) for dayfirst in (True, False)} - {None}
+    readings = sorted(map(read, layouts), key=lambda reading: reading.isna().sum()) or [iso]
+    best, other = readings[0], readings[-1]
+    if best.isna().sum() == other.isna().sum() and not best.equals(other):
+        raise InputError(
+            f"The dates in {name!r}, such as {text[best != other].iloc[0]!r}, are ambiguous: "
+            "the day or the month may come first. Convert them with "
+            "pandas.to_datetime(..., dayfirst=True) or dayfirst=False."
+        )
+    return best

@@ -1,0 +1,84 @@
+"""Checks of the arguments that are not data."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from pystanevt.errors import InputError
+
+_NAMES_SHOWN = 20
+
+
+def listing(items: Iterable[Any], most: int = _NAMES_SHOWN) -> str:
+    """Join the first items for a message, and count the rest."""
+    items = list(items)
+    shown = ", ".join(
+        repr(str(item)) if isinstance(item, str) else str(item) for item in items[:most]
+    )
+    return shown + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def unknown(what: str, name: Any, valid: Iterable[Any]) -> InputError:
+    """Return the error for a name that is not among the valid ones."""
+    valid = list(valid)
+    close = difflib.get_close_matches(str(name), [str(item) for item in valid], n=1)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
+    return InputError(f"There is no {what} {name!r}.{guess} The choices are: {listing(valid)}.")
+
+
+def choice(name: str, value: Any, valid: Iterable[str]) -> str:
+    """Return ``value`` if it is one of ``valid``."""
+    valid = list(valid)
+    if not isinstance(value, str) or value not in valid:
+        raise unknown(name, value, valid)
+    return value
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return ``value`` if it is True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def whole(name: str, value: Any, least: int = 1, most: float = np.inf) -> int:
+    """Return ``value`` if it is a whole number within the limits."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        limits = f"from {least} to {most:,}" if most < np.inf else f"of {least} or more"
+        raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
+    return int(value)
+
+
+def number(name: str, value: Any, above: float = -np.inf, below: float = np.inf) -> float:
+    """Return ``value`` if it is a number strictly between the limits."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not above < float(value) < below:
+        limits = [f"above {above:g}"] * (above > -np.inf) + [f"below {below:g}"] * (below < np.inf)
+        kind = f"a number {' and '.join(limits)}" if limits else "a finite number"
+        raise InputError(f"{name} must be {kind}, not {value!r}.")
+    return float(value)
+
+
+def several(name: str, values: Any, above: float = -np.inf, below: float = np.inf) -> np.ndarray:
+    """Return one number or many as an array, each strictly between the limits."""
+    items = list(values) if np.ndim(values) else [np.asarray(values).item()]
+    if not items:
+        raise InputError(f"{name} is empty: give at least one number.")
+    return np.array([number(name, item, above, below) for item in items])
+
+
+def interval_probabilities(interval: Any) -> np.ndarray:
+    """Return the probabilities of a central interval's median, lower end and upper end."""
+    width = number("interval", interval, 0, 1)
+    return np.array([0.5, (1 - width) / 2, (1 + width) / 2])
+
+
+def generator(seed: Any) -> np.random.Generator:
+    """Return a random generator that leaves NumPy's global state alone."""
+    return np.random.default_rng(None if seed is None else whole("seed", seed, least=0))

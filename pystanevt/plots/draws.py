@@ -1,0 +1,70 @@
+"""Figures of the draws of any fit."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+
+from pystanevt.plots.style import BLUE, RED, colours, in_order, labs, panels, theme
+
+_POINTS_IN_PAIRS = 1500
+
+
+def trace(draws: pd.DataFrame) -> p9.ggplot:
+    """Draw each chain's course, a panel for each parameter."""
+    long = draws.rename_axis(columns="parameter").melt(ignore_index=False).reset_index()
+    long = long.assign(panel=in_order(long["parameter"]), chain=in_order(long["chain"]))
+    return (
+        p9.ggplot(long, p9.aes("draw", "value", colour="chain"))
+        + p9.geom_path(size=0.25, alpha=0.7)
+        + p9.scale_colour_manual(colours(long["chain"].nunique()))
+        + p9.guides(colour=p9.guide_legend(override_aes={"size": 1.5, "alpha": 1}))
+        + labs(x="Draw", y="", colour="Chain")
+        + panels(draws.shape[1], scales="free_y")
+    )
+
+
+def densities(table: pd.DataFrame) -> p9.ggplot:
+    """Draw a density for each parameter."""
+    return (
+        p9.ggplot(table.assign(panel=in_order(table["parameter"])), p9.aes("value", "density"))
+        + p9.geom_area(fill=BLUE, alpha=0.25, position="identity")
+        + p9.geom_line(colour=BLUE)
+        + labs(x="", y="Density")
+        + panels(table["parameter"].nunique())
+    )
+
+
+def intervals(summary: pd.DataFrame) -> p9.ggplot:
+    """Draw medians and intervals. Parameters have different units, so each has its own axis."""
+    table = summary.rename(columns={"q2.5": "lower", "q97.5": "upper"})
+    return (
+        p9.ggplot(table.assign(panel=in_order(table.index)), p9.aes(y=0, yend=0))
+        + p9.geom_segment(p9.aes(x="lower", xend="upper"), colour=BLUE, size=0.7)
+        + p9.geom_segment(p9.aes(x="q25", xend="q75"), colour=BLUE, size=2.5)
+        + p9.geom_point(p9.aes(x="q50"), colour=BLUE, fill="white", size=3)
+        + p9.scale_y_continuous(breaks=[])
+        + labs(x="Median, with 50% and 95% intervals", y="")
+        + panels(len(table), height=0.7, scales="free_x")
+    )
+
+
+def pairs(draws: pd.DataFrame, diverging: np.ndarray) -> p9.ggplot:
+    """Draw each parameter against each later one, with divergent draws in red."""
+    kept = diverging | (np.arange(len(draws)) % -(-len(draws) // _POINTS_IN_PAIRS) == 0)
+    shown = draws[kept].reset_index(drop=True)
+    long = pd.concat(
+        pd.DataFrame({"across": a, "down": b, "x": shown[a], "y": shown[b], "bad": diverging[kept]})
+        for a, b in itertools.combinations(draws, 2)
+    ).reset_index(drop=True)
+    long = long.assign(across=in_order(long["across"]), down=in_order(long["down"]))
+    side = max(4.5, 1 + 1.7 * (draws.shape[1] - 1))
+    figure = (
+        p9.ggplot(long, p9.aes("x", "y"))
+        + p9.geom_point(colour="none", fill=BLUE, size=1.1, alpha=0.3)
+        + p9.facet_grid("down", "across", scales="free")
+        + labs(x="", y="", caption="Divergent draws are red." if diverging.any() else "")
+        + theme(side + 0.5, side, panel_spacing=0.02)
+    )
+    return figure + p9.geom_point(data=long[long["bad"]], colour=RED) if diverging.any() else figure

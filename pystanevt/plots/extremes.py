@@ -1,0 +1,78 @@
+"""Figures of extreme-value fits."""
+
+import pandas as pd
+import plotnine as p9
+
+from pystanevt.plots.style import BLUE, GREY, INK, RED, colours, in_order, labs, panels, theme
+
+
+def describe_rows(table: pd.DataFrame, covariates: list[str]) -> list[str]:
+    """Return a label such as ``year = 1990`` for each row."""
+
+    def pair(name: str, value: object) -> str:
+        return f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
+
+    rows = table.iloc[:, : len(covariates)].to_numpy(object)
+    return [", ".join(map(pair, covariates, row)) for row in rows]
+
+
+def predictive(bands: pd.DataFrame, x: pd.Series, y: pd.Series, held: pd.DataFrame) -> p9.ggplot:
+    """Draw the observations over predictive bands, with a line where the record ends."""
+    widest_first = bands.sort_values("interval", ascending=False, kind="stable")
+    table = widest_first[["median", "lower", "upper"]].assign(
+        x=widest_first[x.name], band=in_order(widest_first["interval"].map("{:.0%}".format))
+    )
+    caption = f"Bands are for {describe_rows(held, list(held))[0]}." if held.shape[1] else ""
+    figure = (
+        p9.ggplot(table, p9.aes("x"))
+        + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper", alpha="band"), fill=BLUE)
+        + p9.scale_alpha_ordinal(range=(0.15, 0.3))
+        + p9.geom_line(p9.aes(y="median"), colour=BLUE)
+        + p9.geom_point(
+            p9.aes(y="y"), pd.DataFrame({"x": x.array, "y": y.array}), colour=INK, size=1.2
+        )
+        + labs(x=x.name, y=y.name, alpha="Predictive interval", caption=caption)
+        + theme()
+    )
+    if table["x"].max() > x.max():
+        figure += p9.geom_vline(xintercept=x.max(), colour=GREY, linetype="dotted")
+    return figure
+
+
+def densities(table: pd.DataFrame, covariates: list[str], response: str) -> p9.ggplot:
+    """Draw a predictive density for each set of covariates."""
+    curves = table[["value", "density"]].assign(curve=in_order(describe_rows(table, covariates)))
+    return (
+        p9.ggplot(curves, p9.aes("value", "density", colour="curve"))
+        + p9.geom_line(size=0.8, show_legend=bool(covariates))
+        + p9.scale_colour_manual(colours(curves["curve"].nunique()))
+        + labs(x=response, y="Predictive density", colour="")
+        + theme()
+    )
+
+
+def return_levels(
+    curve: pd.DataFrame, points: pd.DataFrame, covariates: list[str], response: str, interval: float
+) -> p9.ggplot:
+    """Draw return levels against periods, with the observations at their plotting positions."""
+    curve, points = (
+        t.assign(panel=in_order(describe_rows(t, covariates))) for t in (curve, points)
+    )
+    lines = curve.melt(["panel", "period"], ["median", "predictive"], "kind", "height")
+    moved = " moved to these covariates" if covariates else ""
+    count = curve["panel"].nunique()
+    return (
+        p9.ggplot(curve, p9.aes("period"))
+        + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=BLUE, alpha=0.18)
+        + p9.geom_line(p9.aes(y="height", colour="kind", linetype="kind"), lines, size=0.8)
+        + p9.geom_point(p9.aes(y="level"), points, colour=INK, size=1.1)
+        + p9.scale_x_log10(labels=lambda breaks: [f"{period:,.0f}" for period in breaks])
+        + p9.scale_colour_manual([BLUE, RED])
+        + labs(x="Return period (years)", y=response, colour="Level", linetype="Level")
+        + labs(caption=f"Band: {interval:.0%} credible interval. Points: observations{moved}.")
+        + (
+            panels(count, height=3.2 if count < 4 else 2.2, scales="fixed")
+            if covariates
+            else theme()
+        )
+    )

@@ -1,0 +1,37 @@
+/**
+ * Log density, up to a constant, of one prior from pystanevt/priors.py.
+ *
+ * @param x value, inside the prior's support
+ * @param family 1 normal, 2 Student t, 3 gamma, 4 scaled beta, 5 uniform
+ * @param a the family's arguments, in the order of its Python class
+ */
+real stated_prior_lpdf(real x, int family, data array[] real a) {
+  if (family == 1) {
+    return -0.5 * square((x - a[1]) / a[2]);
+  } else if (family == 2) {
+    return -0.5 * (a[1] + 1) * log1p(square((x - a[2]) / a[3]) / a[1]);
+  } else if (family == 3) {
+    return (a[1] - 1) * log(x) - a[2] * x;
+  } else if (family == 4) {
+    return (a[1] - 1) * log(x - a[3]) + (a[2] - 1) * log(a[4] - x);
+  }
+  return 0;
+}
+
+/**
+ * Map a free number into (low, high), either of which may be infinite,
+ * and add the log Jacobian to the target.
+ */
+real within_lp(real free, real low, real high) {
+  if (is_inf(low) && is_inf(high)) {
+    return free;
+  } else if (is_inf(high)) {
+    target += free;
+    return low + exp(free);
+  } else if (is_inf(low)) {
+    target += free;
+    return high - exp(free);
+  }
+  target += log(high - low) + log_inv_logit(free) + log1m_inv_logit(free);
+  return low + (high - low) * inv_logit(free);
+}

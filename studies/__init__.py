@@ -1,0 +1,1 @@
+"""Simulation studies that are too long for ``make test``. Each exits non-zero if it fails."""
