@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-SUITES = ["startup", "gev"]
+SUITES = ["startup", "gev", "markov"]
 
 
 def figure(value: float) -> str:

@@ -5,7 +5,6 @@ from pystanevt._version import __version__
 from pystanevt.backend.cache import cache_folder
 from pystanevt.backend.programs import compile_models
 from pystanevt.core.diagnostics import Diagnostics
-from pystanevt.core.fit import Fit
 from pystanevt.core.model import Model
 from pystanevt.core.storage import load
 from pystanevt.errors import ConvergenceWarning, InputError, SamplingError, ToolchainError
@@ -13,6 +12,11 @@ from pystanevt.extremes.blocks import block_maxima
 from pystanevt.extremes.fit import ExtremesFit
 from pystanevt.extremes.gev import GEV
 from pystanevt.extremes.mle import MaximumLikelihood
+from pystanevt.fit import Fit
+from pystanevt.markov.fit import MarkovFit
+from pystanevt.markov.model import MarkovChain
+from pystanevt.markov.prior import rbf_prior
+from pystanevt.markov.simulation import Sequences, make_missing
 from pystanevt.priors import Beta, Fixed, Gamma, Normal, StudentT, Uniform
 
 __all__ = [
@@ -25,10 +29,13 @@ __all__ = [
     "Fixed",
     "Gamma",
     "InputError",
+    "MarkovChain",
+    "MarkovFit",
     "MaximumLikelihood",
     "Model",
     "Normal",
     "SamplingError",
+    "Sequences",
     "StudentT",
     "ToolchainError",
     "Uniform",
@@ -38,4 +45,6 @@ __all__ = [
     "compile_models",
     "datasets",
     "load",
+    "make_missing",
+    "rbf_prior",
 ]

@@ -14,7 +14,7 @@ import pystanevt as pse
 def replicate(work: Callable[[Any], dict[str, Any]], cases: Iterable[Any]) -> pd.DataFrame:
     """Return a row for each case. Failed checks are the studies' to count, so they do not warn."""
     with ProcessPoolExecutor(initializer=_silence) as pool:
-        return pd.DataFrame(pool.map(work, cases, chunksize=5))
+        return pd.DataFrame(pool.map(work, cases, chunksize=1))
 
 
 def _silence() -> None:

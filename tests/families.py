@@ -22,7 +22,15 @@ def _gev():
     return Case(model, maxima[["year", "tmax"]], "tmax")
 
 
-_MAKERS = {"gev": _gev}
+def _markov():
+    weather = pse.datasets.seattle().head(200)
+    rain = pd.cut(weather["precipitation"], [-1, 0, 5, 999], labels=["dry", "light", "heavy"])
+    data = weather[["date"]].assign(rain=rain.astype(object)).drop(index=[20, 21, 50, 90])
+    model = pse.MarkovChain(["dry", "light", "heavy"], state="rain", time="date")
+    return Case(model, data, "rain", "rps")
+
+
+_MAKERS = {"gev": _gev, "markov": _markov}
 NAMES = list(_MAKERS)
 
 

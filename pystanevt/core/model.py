@@ -9,14 +9,14 @@ import pandas as pd
 
 from pystanevt.core.chunks import check_size
 from pystanevt.core.sampling import Posterior, Settings, sample
-from pystanevt.errors import ConvergenceWarning
+from pystanevt.errors import ConvergenceWarning, InputError
 from pystanevt.inputs.columns import as_table
 from pystanevt.inputs.options import choice
 
 if TYPE_CHECKING:
-    from pystanevt.core.fit import Fit
+    from pystanevt.core.results import Results
 
-FitT = TypeVar("FitT", bound="Fit")
+FitT = TypeVar("FitT", bound="Results")
 
 
 class Model(ABC, Generic[FitT]):
@@ -120,6 +120,18 @@ class Model(ABC, Generic[FitT]):
     def _arguments(self) -> dict[str, Any]:
         """Return the constructor's arguments, from which a saved model is rebuilt."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @staticmethod
+    def _check_columns(**names: Any) -> None:
+        """Refuse column names that are not text, or that give one column two roles."""
+        for role, name in names.items():
+            if not isinstance(name, str) and (name is not None or role == "state"):
+                raise InputError(
+                    f"{role} must be the name of a column, not a {type(name).__name__}."
+                )
+        given = [name for name in names.values() if name is not None]
+        if len(set(given)) < len(given):
+            raise InputError(f"{', '.join(names)} must be different columns, not {given}.")
 
     def _set(self, **checked: Any) -> None:
         """Store arguments in their checked form, while the frozen model is being built."""

@@ -2,7 +2,7 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -92,6 +92,13 @@ class Run:
     provenance: dict[str, Any] = field(default_factory=dict)
 
 
+def main_parameters(names: Collection[str]) -> list[str]:
+    """Drop each ``[Intercept]`` that has a ``[centre]``, and a log scale that has a ``scale``."""
+    restated = {name.replace("[centre]", "[Intercept]") for name in names if "[centre]" in name}
+    restated |= {"log_scale[Intercept]"} if "scale" in names else set()
+    return [name for name in names if name not in restated]
+
+
 class Posterior(ABC):
     """A model joined to checked data: all that a sampler needs to know of a family."""
 
@@ -100,6 +107,7 @@ class Posterior(ABC):
     state: dict[str, Any]  # whatever else the fit must keep in order to predict
     notes: list[str]
     prior_only: bool
+    trapped = False  # whether it is known beforehand that no tuning would let the chains mix
 
     @property
     @abstractmethod
@@ -122,9 +130,9 @@ class Posterior(ABC):
         """Return what is wrong with the posterior itself, which no sampler could mend."""
         return []
 
-    def monitored(self, draws: Draws) -> Draws:
+    def monitored(self, output: np.ndarray, draws: Draws) -> Draws:
         """Return the quantities whose chains are checked."""
-        return draws
+        return Draws({name: draws.parameters[name] for name in main_parameters(draws.parameters)})
 
     def advice(self) -> list[str]:
         """Return the family's own way out, for when the chains have failed."""
@@ -171,11 +179,11 @@ def _nuts(posterior: Posterior, settings: Settings, rng: np.random.Generator) ->
             timeout=settings.extra.get("timeout"),
         )
         draws = posterior.from_stan(output, rng)
-        watched = posterior.monitored(draws)
+        watched = posterior.monitored(output, draws)
         verdict = check_chains(
             list(watched.parameters), watched.stacked(), statistics, tuning.max_treedepth
         )
-        if verdict.ok:
+        if verdict.ok or posterior.trapped:
             break
     provenance = {"cmdstan_version": find_toolchain().version, "attempts": attempt, **vars(tuning)}
     return Run("nuts", draws, statistics, verdict, provenance)

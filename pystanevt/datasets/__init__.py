@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["phoenix", "salt_river"]
+__all__ = ["phoenix", "salt_river", "seattle"]
 
 
 def _read(name: str, dates: list[str] | None = None) -> pd.DataFrame:
@@ -37,3 +37,16 @@ def salt_river() -> pd.DataFrame:
         The water ``year``, and the ``flow`` in cubic feet a second.
     """
     return _read("salt_river")
+
+
+def seattle() -> pd.DataFrame:
+    """Return Seattle's daily weather, 2012 to 2015.
+
+    Observed by NOAA; taken from ``seattle_weather`` in the package vega_datasets.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``date``, ``precipitation`` in millimetres, and ``tmax`` and ``tmin`` in degrees Celsius.
+    """
+    return _read("seattle", ["date"])

@@ -10,7 +10,7 @@ import scipy
 
 from pystanevt import plots
 from pystanevt.core import mixtures
-from pystanevt.core.fit import labelled_samples
+from pystanevt.core.results import labelled_samples
 from pystanevt.errors import InputError
 from pystanevt.extremes.distribution import Gev
 from pystanevt.extremes.levels import ReturnLevels

@@ -8,10 +8,10 @@ import pandas as pd
 
 from pystanevt import plots
 from pystanevt.core import mixtures
-from pystanevt.core.fit import Fit
 from pystanevt.errors import InputError
 from pystanevt.extremes.distribution import Gev
 from pystanevt.extremes.laws import Laws
+from pystanevt.fit import Fit
 from pystanevt.formula.covariates import read_like
 from pystanevt.formula.design import Design
 from pystanevt.inputs import options

@@ -9,7 +9,6 @@ from pystanevt.backend.nuts import Target, Tuning
 from pystanevt.backend.programs import program
 from pystanevt.core import laplace
 from pystanevt.core.coordinates import Coordinate, LinearPart, check_prior_names
-from pystanevt.core.fit import main_parameters
 from pystanevt.core.sampling import Draws, Posterior
 from pystanevt.errors import InputError
 from pystanevt.extremes.density import Density
@@ -157,9 +156,6 @@ class ExtremesPosterior(Posterior):
             return None
         theta = [coordinate.draw(rng, shape[0] * shape[1]) for coordinate in self.coordinates]
         return Draws(self.report(np.stack(theta, axis=-1).reshape(*shape, -1)))
-
-    def monitored(self, draws: Draws) -> Draws:
-        return Draws({name: draws.parameters[name] for name in main_parameters(draws.parameters)})
 
     def problems(self, draws: Draws) -> list[str]:
         shape, coordinate = draws.parameters["shape"], self.coordinates[-1]

@@ -50,6 +50,12 @@ def column(data: pd.DataFrame, name: str) -> pd.Series:
     raise unknown("column", name, data.columns)
 
 
+def by_position(data: pd.DataFrame) -> pd.DataFrame:
+    """Return the table indexed from 0, with its named index levels as columns."""
+    named = [name for name in data.index.names if name is not None and name not in data.columns]
+    return (data.reset_index(named) if named else data).reset_index(drop=True)
+
+
 def _same_name(name: str, label: Any) -> bool:
     # An accent is one character or two, depending on the system that wrote it.
     normal = (unicodedata.normalize("NFC", str(text)) for text in (name, label))
@@ -120,6 +126,11 @@ def label_text(value: Any) -> str:
 
 def labels(series: pd.Series) -> pd.Categorical:
     """Return a column as text labels, in the user's order if they set one, else sorted."""
+    if series.dtype.kind in "iu":  # the usual case in a long panel, and much quicker
+        codes, distinct = pd.factorize(series, sort=True)
+        return pd.Categorical.from_codes(
+            codes, pd.Index(list(map(str, distinct.tolist())), dtype=object)
+        )
     codes, distinct = pd.factorize(series)
     texts = [label_text(value) for value in distinct]
     present = set(texts) - {""}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from pystanevt.plots.style import BLUE, RED, colours, in_order, labs, panels, theme
+from pystanevt.plots.style import BLUE, GREY, RED, colours, in_order, labs, panels, theme
 
 _POINTS_IN_PAIRS = 1500
 
@@ -36,18 +36,33 @@ def densities(table: pd.DataFrame) -> p9.ggplot:
     )
 
 
-def intervals(summary: pd.DataFrame) -> p9.ggplot:
-    """Draw medians and intervals. Parameters have different units, so each has its own axis."""
-    table = summary.rename(columns={"q2.5": "lower", "q97.5": "upper"})
-    return (
-        p9.ggplot(table.assign(panel=in_order(table.index)), p9.aes(y=0, yend=0))
-        + p9.geom_segment(p9.aes(x="lower", xend="upper"), colour=BLUE, size=0.7)
-        + p9.geom_segment(p9.aes(x="q25", xend="q75"), colour=BLUE, size=2.5)
-        + p9.geom_point(p9.aes(x="q50"), colour=BLUE, fill="white", size=3)
-        + p9.scale_y_continuous(breaks=[])
-        + labs(x="Median, with 50% and 95% intervals", y="")
-        + panels(len(table), height=0.7, scales="free_x")
+def intervals(summary: pd.DataFrame, *, one_scale: bool) -> p9.ggplot:
+    """Draw medians and intervals by parameter, with any ``truth``, and by ``source`` if given.
+
+    Unless the parameters share ``one_scale``, each has its own axis.
+    """
+    table = summary.reset_index().rename(columns={"q2.5": "lower", "q97.5": "upper"})
+    names = in_order(table["parameter"])
+    sources = in_order(table.get("source", ["posterior"] * len(table)))
+    count, several = len(names.categories), len(sources.categories) > 1
+    height = -0.36 * (sources.codes - sources.codes.mean()) - one_scale * names.codes
+    table = table.assign(panel=names, source=sources, y=height)
+    figure = (
+        p9.ggplot(table, p9.aes(y="y", yend="y", colour="source"))
+        + p9.geom_segment(p9.aes(x="lower", xend="upper"), size=0.7, show_legend=False)
+        + p9.geom_segment(p9.aes(x="q25", xend="q75"), size=2.2, show_legend=several)
+        + p9.geom_point(p9.aes(x="q50"), fill="white", size=2.4, show_legend=False)
+        + p9.scale_colour_manual({"posterior": BLUE, "prior": GREY})
+        + labs(x="Median, with 50% and 95% intervals", y="", colour="")
     )
+    if "truth" in table:
+        figure += p9.geom_point(p9.aes(x="truth"), colour=RED, shape="D", size=2)
+        figure += labs(caption="Diamonds are the true values.")
+    if one_scale:
+        axis = p9.scale_y_continuous(breaks=list(-np.arange(count)), labels=list(names.categories))
+        return figure + axis + theme(7, 1.4 + 0.22 * count)
+    axis = p9.scale_y_continuous(breaks=[], limits=(-0.5, 0.5))
+    return figure + axis + panels(count, height=0.85, scales="free_x")
 
 
 def pairs(draws: pd.DataFrame, diverging: np.ndarray) -> p9.ggplot:

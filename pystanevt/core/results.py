@@ -1,4 +1,4 @@
-"""What every fit holds and can do."""
+"""The draws that every fit holds, with their tables and plots."""
 
 import os
 from abc import ABC, abstractmethod
@@ -13,7 +13,7 @@ from pystanevt import plots
 from pystanevt.core import arviz_bridge, storage
 from pystanevt.core.chunks import check_size
 from pystanevt.core.diagnostics import Diagnostics
-from pystanevt.core.sampling import Run
+from pystanevt.core.sampling import Run, main_parameters
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 
@@ -23,18 +23,14 @@ if TYPE_CHECKING:
 
 Names = str | Sequence[str] | None
 
-_QUANTILES = {"q2.5": 0.025, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q97.5": 0.975}
+QUANTILES = {"q2.5": 0.025, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q97.5": 0.975}
 _ROWS_IN_REPR = 30
 
 
-class Fit(ABC):
-    """The results of `Model.fit` or `Model.sample_prior`.
+class Results(ABC):
+    """The base of `Fit`, on which each group of checks builds."""
 
-    Attributes
-    ----------
-    model : Model
-        The specification that was fitted.
-    """
+    _one_scale = False  # whether all parameters can share an axis, as probabilities can
 
     def __init__(self, model: Any, data: pd.DataFrame, state: dict[str, Any], run: Run) -> None:
         self.model = model
@@ -92,9 +88,8 @@ class Fit(ABC):
             Indexed by ``(chain, draw)``, both counted from 0.
         """
         names = self._select(parameters)
-        index = pd.MultiIndex.from_product(map(range, self._shape), names=["chain", "draw"])
-        values = self._run.draws.stacked(names).reshape(len(index), -1)
-        return pd.DataFrame(values, index=index, columns=names)
+        values = self._run.draws.stacked(names).reshape(self._size, -1)
+        return pd.DataFrame(values, index=self._draw_index, columns=names)
 
     def summary(self, parameters: Names = None) -> pd.DataFrame:
         """Return each parameter's mean, sd, quantiles and convergence statistics.
@@ -222,7 +217,8 @@ class Fit(ABC):
         -------
         plotnine.ggplot
         """
-        return plots.draws.intervals(self._describe(self._shown(parameters)))
+        summary = self._describe(self._shown(parameters))
+        return plots.draws.intervals(summary, one_scale=self._one_scale)
 
     def plot_pairs(self, parameters: Names = None) -> "ggplot":
         """Plot the draws of every pair of parameters, from `draws`, and mark divergences.
@@ -260,6 +256,10 @@ class Fit(ABC):
         made = f"{chains} x {draws:,} {law} draws ({self.method}, seed {self.seed})"
         return [*self._description(), made]
 
+    def _series_column(self) -> str | None:
+        """Return the name of the column that tells independent series apart, if there is one."""
+        return getattr(self.model, "series", None)
+
     @abstractmethod
     def _description(self) -> list[str]:
         """Return a few lines on what was fitted."""
@@ -280,6 +280,10 @@ class Fit(ABC):
     def _size(self) -> int:
         return self._shape[0] * self._shape[1]
 
+    @property
+    def _draw_index(self) -> pd.MultiIndex:
+        return pd.MultiIndex.from_product(map(range, self._shape), names=["chain", "draw"])
+
     def _flat(self, name: str) -> np.ndarray:
         return self._run.draws.parameters[name].ravel()
 
@@ -288,8 +292,8 @@ class Fit(ABC):
         # Measured from the first draw, so that a fixed value keeps an sd of exactly 0.
         offsets = values - values[:, :1]
         columns = {"mean": values[:, 0] + offsets.mean(axis=1), "sd": offsets.std(axis=1, ddof=1)}
-        quantiles = np.quantile(values, list(_QUANTILES.values()), axis=1)
-        columns |= dict(zip(_QUANTILES, quantiles, strict=True))
+        quantiles = np.quantile(values, list(QUANTILES.values()), axis=1)
+        columns |= dict(zip(QUANTILES, quantiles, strict=True))
         return pd.DataFrame(columns, index=pd.Index(names, name="parameter"))
 
     def _select(self, parameters: Names) -> list[str]:
@@ -327,13 +331,6 @@ class Fit(ABC):
         if draws is None:
             return np.arange(count)
         return rng.choice(self._size, count, replace=count > self._size)
-
-
-def main_parameters(names: Any) -> list[str]:
-    """Drop each ``[Intercept]`` that has a ``[centre]``, and a log scale that has a ``scale``."""
-    restated = {name.replace("[centre]", "[Intercept]") for name in names if "[centre]" in name}
-    restated |= {"log_scale[Intercept]"} if "scale" in names else set()
-    return [name for name in names if name not in restated]
 
 
 def labelled_samples(values: np.ndarray, index: pd.Index, name: str) -> "xr.DataArray":

@@ -1,0 +1,1 @@
+"""Checks and comparisons that work on a fit of any family."""

@@ -1,0 +1,1 @@
+"""Markov chains with Dirichlet priors, observed with gaps."""
