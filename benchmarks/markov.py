@@ -42,7 +42,7 @@ def rows() -> Iterator[Row]:
         160, random_state=1
     )
     yield _compare("Chain, K = 5, 20% of 200 missing, uniform", short, np.ones((5, 5)), 2, 5)
-    yield _compare("The same, RBF prior", short, pse.rbf_prior(5), 200, 1)
+    yield _compare("The same, RBF prior", short, pse.rbf_prior(5), 200, 5)
     times = np.minimum(rng.geometric(0.4, 20_001), 14).cumsum()
     long = chain_record(banded_matrix(11, rng), times, rng)
     yield _compare("Chain, K = 11, 20,000 moves, gaps to 14", long, np.ones((11, 11)), 10, 1)

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -74,3 +75,10 @@ def run_python(code: str) -> str:
     return subprocess.run(
         command, env=environment, check=True, capture_output=True, text=True
     ).stdout
+
+
+def peak_gigabytes() -> float:
+    """Return the most memory that this process has held. It needs Linux."""
+    # getrusage would count the parent's peak from before the fork.
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9

@@ -23,14 +23,18 @@ _R_PACKAGES = ["r-extremes", "r-mgcv"]
 
 
 def plain_stan_rate(
-    name: str, data: Callable[[int], dict[str, Any]], variables: list[str], repeats: int
+    name: str,
+    data: Callable[[int], dict[str, Any]],
+    variables: list[str],
+    repeats: int,
+    chains: int = 4,
 ) -> float:
     """Return the ESS per CPU second of a program here, run with CmdStanPy's defaults."""
     logging.getLogger("cmdstanpy").disabled = True
     model = CmdStanModel(exe_file=Program.read(HERE / f"{name}.stan").executable())
 
     def run(seed: int) -> np.ndarray:
-        fit = model.sample(data(seed), seed=seed, show_progress=False)
+        fit = model.sample(data(seed), chains=chains, seed=seed, show_progress=False)
         wanted = [column.partition("[")[0] in variables for column in fit.column_names]
         return fit.draws().swapaxes(0, 1)[..., wanted]
 

@@ -2,12 +2,21 @@
 
 from pystanevt import datasets
 from pystanevt._version import __version__
+from pystanevt.additive.fit import AdditiveFit
+from pystanevt.additive.model import GaussianAR1
+from pystanevt.additive.process import simulate_ar1
 from pystanevt.backend.cache import cache_folder
 from pystanevt.backend.programs import compile_models
 from pystanevt.core.diagnostics import Diagnostics
 from pystanevt.core.model import Model
 from pystanevt.core.storage import load
-from pystanevt.errors import ConvergenceWarning, InputError, SamplingError, ToolchainError
+from pystanevt.errors import (
+    ConvergenceWarning,
+    ExtrapolationWarning,
+    InputError,
+    SamplingError,
+    ToolchainError,
+)
 from pystanevt.extremes.blocks import block_maxima
 from pystanevt.extremes.fit import ExtremesFit
 from pystanevt.extremes.gev import GEV
@@ -21,13 +30,16 @@ from pystanevt.priors import Beta, Fixed, Gamma, Normal, StudentT, Uniform
 
 __all__ = [
     "GEV",
+    "AdditiveFit",
     "Beta",
     "ConvergenceWarning",
     "Diagnostics",
+    "ExtrapolationWarning",
     "ExtremesFit",
     "Fit",
     "Fixed",
     "Gamma",
+    "GaussianAR1",
     "InputError",
     "MarkovChain",
     "MarkovFit",
@@ -47,4 +59,5 @@ __all__ = [
     "load",
     "make_missing",
     "rbf_prior",
+    "simulate_ar1",
 ]

@@ -1,6 +1,8 @@
-"""Messages and progress bars, all on standard error."""
+"""Messages, warnings and progress bars, all on standard error."""
 
+import inspect
 import sys
+import warnings
 from typing import Any
 
 QUIET_SECONDS = 3.0
@@ -10,6 +12,14 @@ def say(message: str, progress: bool | None = None) -> None:
     """Tell the user something, unless they asked for silence."""
     if progress is not False:
         print(f"pystanevt: {message}", file=sys.stderr, flush=True)
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn, pointing at the line of the user's that called the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("pystanevt."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def progress_bar(total: int, label: str, progress: bool | None) -> Any:

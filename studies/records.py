@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from scipy.stats import genextreme
 
 LOCATION, SCALE, RISE = 30.0, 2.0, 3.0
@@ -28,3 +29,23 @@ def chain_record(matrix: np.ndarray, times: np.ndarray, rng: np.random.Generator
         chances = np.linalg.matrix_power(matrix, gap)[states[-1]]
         states.append(rng.choice(len(matrix), p=chances / chances.sum()))
     return pd.DataFrame({"time": times, "state": states})
+
+
+def ar1_errors(size: int, rho: float, rng: np.random.Generator) -> np.ndarray:
+    """Return a stationary AR(1) series with an sd of 1."""
+    shocks = rng.standard_normal(size) * np.append(1, np.full(size - 1, np.sqrt(1 - rho**2)))
+    return lfilter([1], [1, -rho], shocks)
+
+
+def parabola_record(rng: np.random.Generator, *, x_is_time: bool = False) -> pd.DataFrame:
+    """Return 100 rows: a ``mean`` of x^2 / 1000, and ``y`` with errors of sd 100 and rho 0.95."""
+    x = np.linspace(0, 1000, 100) if x_is_time else rng.uniform(0, 1000, 100)
+    mean = 0.001 * x**2
+    return pd.DataFrame({"x": x, "mean": mean, "y": mean + 100 * ar1_errors(100, 0.95, rng)})
+
+
+def curves_record(size: int, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Return ``y``, a sum of waves in covariates ``x0``, ``x1``, ... with errors of rho 0.7."""
+    x = rng.uniform(size=(size, count))
+    y = np.sin(2 * np.pi * x + np.arange(count)).sum(axis=1) + ar1_errors(size, 0.7, rng)
+    return pd.DataFrame(x).add_prefix("x").assign(y=y)

@@ -30,7 +30,13 @@ def _markov():
     return Case(model, data, "rain", "rps")
 
 
-_MAKERS = {"gev": _gev, "markov": _markov}
+def _additive():
+    weather = pse.datasets.seattle().head(730)[["date", "tmax"]].drop(index=[20, 21, 50, 90])
+    model = pse.GaussianAR1("tmax ~ date + s(date, bs='cc', period=1, k=6)", time="date")
+    return Case(model, weather.iloc[::3], "tmax")
+
+
+_MAKERS = {"gev": _gev, "markov": _markov, "additive": _additive}
 NAMES = list(_MAKERS)
 
 

@@ -1,4 +1,4 @@
-"""Standardised coefficients: their priors, their bounds and the way back to the data's units."""
+"""Standardised parameters, with their priors and their bounds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,10 +8,8 @@ import numpy as np
 import scipy
 
 from pystanevt.errors import InputError
-from pystanevt.formula.design import Design, orthogonaliser
-from pystanevt.formula.parser import Formula
 from pystanevt.inputs.options import unknown
-from pystanevt.priors import Fixed, Normal, Prior
+from pystanevt.priors import Fixed, Prior, StudentT
 
 
 @dataclass(frozen=True)
@@ -85,6 +83,17 @@ def stan_priors(coordinates: Sequence[Coordinate]) -> dict[str, Any]:
     }
 
 
+def log_prior(coordinates: Sequence[Coordinate], theta: np.ndarray) -> Any:
+    """Return the log prior density of points ``(point, coordinate)``, up to a constant."""
+    return sum(c.log_prior(theta[:, at]) for at, c in enumerate(coordinates) if not c.fixed)
+
+
+def sd_coordinate(name: str, stated: Mapping[str, Prior], unit: float, width: float) -> Coordinate:
+    """Return the log of an sd in ``unit``; by default it is half-t, ``width`` units wide."""
+    prior = stated.get(name, StudentT(3, 0, width * unit))
+    return Coordinate(name, prior, np.log(unit), on_exp=True)
+
+
 def within(free: np.ndarray, low: Any, high: Any) -> tuple[np.ndarray, Any]:
     """Map free numbers into (low, high), as Stan's ``within_lp``; also return the log Jacobian."""
     open_below, open_above = np.isinf(low).all(), np.isinf(high).all()
@@ -97,82 +106,18 @@ def within(free: np.ndarray, low: Any, high: Any) -> tuple[np.ndarray, Any]:
     return low + (high - low) * scipy.special.expit(free), log_jacobian
 
 
-def unbounded(value: float, low: float, high: float) -> float:
-    """Return the free number that ``within`` maps to ``value``, or to a point well inside."""
+def unbounded(value: float, low: float, high: float, margin: float = 0.05) -> float:
+    """Return the free number that ``within`` maps to ``value``, or to ``margin`` inside an end."""
     if np.isinf(low) and np.isinf(high):
         return value
     if np.isinf(low) or np.isinf(high):
         return float(np.log(max(high - value if np.isinf(low) else value - low, 0.05)))
-    return float(scipy.special.logit(np.clip((value - low) / (high - low), 0.05, 0.95)))
-
-
-@dataclass(frozen=True)
-class LinearPart:
-    """The predictor ``origin + unit * (theta[0] + columns @ theta[1:])``, on orthogonal columns."""
-
-    label: str
-    design: Design
-    columns: np.ndarray
-    coordinates: list[Coordinate]
-    to_slopes: np.ndarray
-    origin: float
-    unit: float
-
-    @classmethod
-    def build(
-        cls,
-        label: str,
-        design: Design,
-        matrix: np.ndarray,
-        stated: Mapping[str, Prior],
-        *,
-        origin: float,
-        unit: float,
-        default_sd: float,
-    ) -> "LinearPart":
-        """Give each coefficient its stated prior, or a normal one of ``default_sd`` units."""
-        names = [f"{label}[{name}]" for name in design.names]
-        kept = [name for name in design.names if f"{label}[{name}]" in stated]
-        transform = orthogonaliser(design, matrix, kept)
-        centre = centre_name(label, design.formula)
-        default = Normal(origin, default_sd * abs(unit))
-        coordinates = [Coordinate(centre, stated.get(centre, default), origin, unit)]
-        for place, name in enumerate(names):
-            stretch = unit * transform[place, place] if name in stated else 1.0
-            coordinates.append(
-                Coordinate(name, stated.get(name, Normal(0, default_sd)), 0, stretch)
-            )
-        return cls(label, design, matrix @ transform, coordinates, unit * transform, origin, unit)
-
-    def report(self, theta: np.ndarray) -> dict[str, np.ndarray]:
-        """Return the coefficients in the data's units, from ``theta`` of shape ``(..., size)``."""
-        centre = self.origin + self.unit * theta[..., 0]
-        slopes = theta[..., 1:] @ self.to_slopes.T
-        reported = {f"{self.label}[Intercept]": centre - slopes @ self.design.means}
-        reported[self.coordinates[0].name] = centre
-        return reported | {c.name: slopes[..., at] for at, c in enumerate(self.coordinates[1:])}
-
-    def priors(self, stated: Mapping[str, Prior]) -> dict[str, Prior]:
-        """Return each coefficient's prior in the data's units; a default slope's is marginal."""
-        centre, *slopes = self.coordinates
-        priors = {centre.name: centre.prior}
-        for slope, weights in zip(slopes, self.to_slopes, strict=True):
-            priors[slope.name] = slope.prior
-            if slope.name not in stated and isinstance(slope.prior, Normal):
-                priors[slope.name] = Normal(0, slope.prior.sd * np.linalg.norm(weights))
-        return priors
-
-
-def centre_name(label: str, formula: Formula) -> str:
-    """Return the name of a predictor's value at the means of its covariates."""
-    return f"{label}[centre]" if formula.covariates else f"{label}[Intercept]"
-
-
-def coefficient_names(label: str, formula: Formula) -> list[str]:
-    """Return the names that take a prior, as far as they are known without data."""
-    for name in {"centre", "Intercept"} & set(formula.term_names):
-        raise InputError(f"A covariate cannot be called {name!r}, as a parameter is. Rename it.")
-    return [centre_name(label, formula), *(f"{label}[{name}]" for name in formula.term_names)]
+    share = (value - low) / (high - low) if low < high else 0.5
+    return float(
+        scipy.special.logit(
+            np.clip(share, margin, 1 - margin) if 0 < share < 1 else np.clip(share, 0.05, 0.95)
+        )
+    )
 
 
 def check_prior_names(stated: Mapping[str, Prior], valid: Sequence[str], *, final: bool) -> None:

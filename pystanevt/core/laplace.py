@@ -121,3 +121,14 @@ def dispersed_starts(
             break
         offsets[too_far] *= 0.7
     return ellipse.centre + offsets
+
+
+def metric_and_starts(
+    log_density: LogDensity, peak: Ellipse, chains: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the density's covariance, a start for each chain, and how well an ellipse fits."""
+    for _ in range(4):
+        peak, share = match_moments(log_density, peak, 400, rng)
+        if share > 0.5:
+            break
+    return peak.covariance, dispersed_starts(log_density, peak, chains, rng), share

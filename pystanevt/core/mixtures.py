@@ -70,6 +70,15 @@ def _solve(
     return x
 
 
+def draw_quantiles(values: np.ndarray, probabilities: Any) -> np.ndarray:
+    """Return ``numpy.quantile`` along the last axis, which stays last. Sorting is far quicker."""
+    ordered = np.sort(values, axis=-1)
+    places = np.asarray(probabilities) * (values.shape[-1] - 1)
+    low, high = (ordered[..., side(places).astype(int)] for side in (np.floor, np.ceil))
+    with np.errstate(invalid="ignore"):  # between two infinite draws
+        return np.where(low == high, low, low + places % 1 * (high - low))
+
+
 def log_mean_exp(values: np.ndarray) -> np.ndarray:
     """Return the log of the mean of exp(values) along the last axis."""
     peak = values.max(axis=-1)

@@ -1,12 +1,12 @@
 """What every model can do."""
 
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import pandas as pd
 
+from pystanevt.console import warn
 from pystanevt.core.chunks import check_size
 from pystanevt.core.sampling import Posterior, Settings, sample
 from pystanevt.errors import ConvergenceWarning, InputError
@@ -142,5 +142,5 @@ class Model(ABC, Generic[FitT]):
 def _warned(fit: FitT) -> FitT:
     if not fit.diagnostics.ok:
         message = "This fit failed its checks. " + " ".join(fit.diagnostics.problems)
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn(message, ConvergenceWarning)
     return fit

@@ -70,7 +70,7 @@ class Results(ABC):
     def priors(self) -> pd.DataFrame:
         """Each parameter's ``prior`` in the data's units, and its ``source``: stated or default."""
         priors = self._state["priors"]
-        sources = ["stated" if name in self.model.prior else "default" for name in priors]
+        sources = ["stated" if name in self.model._stated else "default" for name in priors]
         index = pd.Index(list(priors), name="parameter")
         return pd.DataFrame({"prior": list(priors.values()), "source": sources}, index=index)
 
@@ -248,7 +248,12 @@ class Results(ABC):
         ]
         if len(names) > _ROWS_IN_REPR:
             lines.append(f"... and {len(names) - _ROWS_IN_REPR} more in summary()")
-        return "\n".join([*lines, "", repr(self.diagnostics)])
+        misfits = [] if self._run.provenance["prior_only"] else self._misfits()
+        return "\n".join([*lines, "", repr(self.diagnostics), *(f"Misfit: {m}" for m in misfits)])
+
+    def _misfits(self) -> list[str]:
+        """Return the ways in which the model does not suit the data, as far as is quickly known."""
+        return []
 
     def _heading(self) -> list[str]:
         law = "prior" if self._run.provenance["prior_only"] else "posterior"

@@ -16,6 +16,7 @@ from pystanevt.backend.toolchain import find_toolchain
 from pystanevt.console import say
 from pystanevt.core.diagnostics import Diagnostics, check_chains, independent
 from pystanevt.inputs import options
+from pystanevt.priors import Fixed, Prior
 
 _SAFE_TUNING = Tuning(warmup=1000, adapt_delta=0.99, max_treedepth=12)
 _OPTIONS: dict[str, Callable[[str, Any], Any]] = {
@@ -75,6 +76,16 @@ class Draws:
 
     parameters: dict[str, np.ndarray]
     latent: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def holding(self, stated: Mapping[str, Prior]) -> "Draws":
+        """Return the draws with each fixed parameter at its very value, free of rounding."""
+        parameters = {
+            name: np.full_like(values, prior.value, order="C")
+            if isinstance(prior := stated.get(name), Fixed)
+            else np.ascontiguousarray(values)
+            for name, values in self.parameters.items()
+        }
+        return Draws(parameters, self.latent)
 
     def stacked(self, names: list[str] | None = None) -> np.ndarray:
         """Return parameters as one array ``(chain, draw, parameter)``."""

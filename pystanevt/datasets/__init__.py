@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["phoenix", "salt_river", "seattle"]
+__all__ = ["co2", "nile", "phoenix", "salt_river", "seattle"]
 
 
 def _read(name: str, dates: list[str] | None = None) -> pd.DataFrame:
@@ -50,3 +50,29 @@ def seattle() -> pd.DataFrame:
         ``date``, ``precipitation`` in millimetres, and ``tmax`` and ``tmin`` in degrees Celsius.
     """
     return _read("seattle", ["date"])
+
+
+def co2() -> pd.DataFrame:
+    """Return the weekly mean of carbon dioxide at Mauna Loa, 1958 to 2001.
+
+    Observed by C. D. Keeling and T. P. Whorf; taken from ``co2`` in the package statsmodels.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``date``, and ``co2`` in parts per million, which is missing in 59 weeks.
+    """
+    return _read("co2", ["date"])
+
+
+def nile() -> pd.DataFrame:
+    """Return the yearly flow of the Nile at Aswan, 1871 to 1970.
+
+    Published by G. W. Cobb (1978); taken from ``nile`` in the package statsmodels.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``year``, and the ``flow`` in hundreds of millions of cubic metres.
+    """
+    return _read("nile")

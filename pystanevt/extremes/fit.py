@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from pystanevt import plots
+from pystanevt.checks.residuals import ordered_residuals
 from pystanevt.core import mixtures
 from pystanevt.core.results import labelled_samples
 from pystanevt.errors import InputError
@@ -272,21 +272,7 @@ class ExtremesFit(ReturnLevels):
         pandas.DataFrame
             ``expected residual lower upper``, indexed by the fitted rows, least extreme first.
         """
-        count = len(self._data)
-        rank = np.arange(1, count + 1)[:, None]
-        # The k-th of n ordered uniform values is Beta(k, n + 1 - k).
-        ends = options.interval_probabilities(interval)
-        expected, lower, upper = -np.log(
-            -np.log(scipy.special.betaincinv(rank, count + 1 - rank, ends))
-        ).T
-        residuals = self._residuals.sort_values(kind="stable")
-        columns = {
-            "expected": expected,
-            "residual": residuals.to_numpy(),
-            "lower": lower,
-            "upper": upper,
-        }
-        return pd.DataFrame(columns, index=residuals.index)
+        return ordered_residuals(self._residuals, lambda p: -np.log(-np.log(p)), interval)
 
     def plot_qq(self, *, interval: float = 0.95) -> "ggplot":
         """Plot the residuals against their expected values, with a pointwise envelope.

@@ -6,7 +6,8 @@ from typing import cast
 
 import pandas as pd
 
-from pystanevt.core.coordinates import check_prior_names, coefficient_names
+from pystanevt.core.coordinates import check_prior_names
+from pystanevt.core.linear import coefficient_names
 from pystanevt.core.model import Model
 from pystanevt.errors import InputError
 from pystanevt.extremes import mle
@@ -18,7 +19,8 @@ from pystanevt.extremes.posterior import (
     ExtremesPosterior,
     shape_coordinate,
 )
-from pystanevt.formula.parser import Formula, parse
+from pystanevt.formula.parser import parse
+from pystanevt.formula.terms import Formula
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_table
 from pystanevt.priors import Prior, Priors
@@ -72,10 +74,10 @@ class GEV(Model[ExtremesFit]):
         )
         if self._response in self._formulas[1].covariates:
             raise InputError("The response cannot be a covariate of its own scale.")
-        check_prior_names(self._priors, self._prior_names(), final=False)
-        if {"scale", "log_scale[Intercept]"} <= self._priors.keys():
+        check_prior_names(self._stated, self._prior_names(), final=False)
+        if {"scale", "log_scale[Intercept]"} <= self._stated.keys():
             raise InputError("Give a prior to 'scale' or to 'log_scale[Intercept]', not to both.")
-        shape_coordinate(self._priors)
+        shape_coordinate(self._stated)
 
     def mle(self, data: pd.DataFrame) -> mle.MaximumLikelihood:
         """Fit by maximum likelihood. Fixed values and bounds hold; other priors are ignored.
@@ -103,13 +105,13 @@ class GEV(Model[ExtremesFit]):
             "location": f"{LOCATION_SD:g} {sd} wide",
             "log_scale": f"{LOG_SCALE_SD:g} wide, about log {sd}",
         }
-        priors = [f"{name} ~ {prior!r}" for name, prior in self._priors.items()]
-        priors += [f"shape ~ {DEFAULT_SHAPE_PRIOR!r}"] * ("shape" not in self._priors)
+        priors = [f"{name} ~ {prior!r}" for name, prior in self._stated.items()]
+        priors += [f"shape ~ {DEFAULT_SHAPE_PRIOR!r}"] * ("shape" not in self._stated)
         priors += [f"other {name}[...]: normal, {width}" for name, width in defaults.items()]
         return "\n".join([*self._equations(), "Priors", *(f"  {line}" for line in priors)])
 
     def _equations(self) -> list[str]:
-        location, scale = (" + ".join(["1", *formula.term_names]) for formula in self._formulas)
+        location, scale = self._formulas
         kind, tail = ("minima", "lower") if self.minima else ("maxima", "upper")
         return [
             f"GEV of block {kind}, {self.blocks_per_year:g} a year",
@@ -135,7 +137,7 @@ class GEV(Model[ExtremesFit]):
         return cast(str, self._formulas[0].response)
 
     @property
-    def _priors(self) -> Priors:
+    def _stated(self) -> Priors:
         return cast(Priors, self.prior)
 
     @property

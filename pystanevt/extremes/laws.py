@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.core.chunks import chunks
-from pystanevt.core.coordinates import centre_name
+from pystanevt.core.linear import centre_name
 from pystanevt.extremes.distribution import Gev
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.formula.design import Design

@@ -147,8 +147,8 @@ class ReturnLevels(Fit):
     def _laws(self) -> Laws:
         location, scale = self.model._formulas
         designs = {
-            "location": Design(location, **self._state["location"]),
-            "log_scale": Design(scale, **self._state["scale"]),
+            "location": Design.restore(location, self._state["location"]),
+            "log_scale": Design.restore(scale, self._state["scale"]),
         }
         draws = {name: self._flat(name) for name in self._run.draws.parameters}
         return Laws(designs, draws, self.model._sign)

@@ -8,7 +8,8 @@ import pandas as pd
 from pystanevt.backend.nuts import Target, Tuning
 from pystanevt.backend.programs import program
 from pystanevt.core import laplace
-from pystanevt.core.coordinates import Coordinate, LinearPart, check_prior_names
+from pystanevt.core.coordinates import Coordinate, check_prior_names
+from pystanevt.core.linear import LinearPart
 from pystanevt.core.sampling import Draws, Posterior
 from pystanevt.errors import InputError
 from pystanevt.extremes.density import Density
@@ -41,7 +42,7 @@ class ExtremesPosterior(Posterior):
 
     def __init__(self, model: "GEV", data: pd.DataFrame, *, prior_only: bool) -> None:
         self.prior_only = prior_only
-        self.stated = stated = model._priors
+        self.stated = stated = model._stated
         self.data, self.notes = _usable_rows(model, data)
         designs = [Design.learn(formula, self.data) for formula in model._formulas]
         _check_counts(len(self.data), sum(len(design.names) for design in designs) + 3)
@@ -54,14 +55,13 @@ class ExtremesPosterior(Posterior):
         # One order, whatever the order of the rows, so that a seed gives the same draws.
         order = np.lexsort([y, *(x for design in designs for x in design.matrix(self.data).T)])
         rows, y = self.data.iloc[order], y[order]
-        designs = [Design.learn(design.formula, rows) for design in designs]
         origin, self.unit = y.mean(), y.std()
         self.location = LinearPart.build(
-            "location", designs[0], designs[0].matrix(rows), stated,
+            "location", designs[0].formula, rows, stated,
             origin=origin, unit=model._sign * self.unit, default_sd=LOCATION_SD,
         )  # fmt: skip
         self.log_scale = LinearPart.build(
-            "log_scale", designs[1], designs[1].matrix(rows), stated,
+            "log_scale", designs[1].formula, rows, stated,
             origin=np.log(self.unit), unit=1.0, default_sd=LOG_SCALE_SD,
         )  # fmt: skip
         self.constant_scale = not designs[1].names
@@ -79,18 +79,22 @@ class ExtremesPosterior(Posterior):
         if all(coordinate.fixed for coordinate in self.coordinates) and not prior_only:
             raise InputError("Every parameter is fixed, so there is nothing to fit.")
 
-        x = self.location.columns
+        x = self.location.columns(rows)[:, 1:]
         if np.std(y - origin - x @ np.linalg.lstsq(x, y - origin)[0]) < 1e-10 * self.unit:
             raise InputError("The covariates give the response exactly, so it has no scale.")
 
         used = slice(0 if prior_only else None)
         self.density = Density(
             ((y - origin) / self.location.unit)[used],
-            np.column_stack([np.ones(len(y)), self.location.columns])[used],
-            self.log_scale.columns[used],
+            self.location.columns(rows)[used],
+            self.log_scale.columns(rows)[used, 1:],
             self.coordinates,
         )
-        self.state = {"location": designs[0].state(), "scale": designs[1].state(), "priors": priors}
+        self.state = {
+            "location": self.location.design.state(),
+            "scale": self.log_scale.design.state(),
+            "priors": priors,
+        }
 
     @property
     def width(self) -> int:
@@ -99,8 +103,8 @@ class ExtremesPosterior(Posterior):
     def report(self, theta: np.ndarray) -> dict[str, np.ndarray]:
         """Return the parameters in the data's units, from ``theta`` of shape ``(..., size)``."""
         scale_at = len(self.location.coordinates)
-        reported = self.location.report(theta[..., :scale_at])
-        reported |= self.log_scale.report(theta[..., scale_at:-1])
+        reported = self.location.report(theta[..., :scale_at]).parameters
+        reported |= self.log_scale.report(theta[..., scale_at:-1]).parameters
         if self.constant_scale:
             reported["scale"] = np.exp(reported["log_scale[Intercept]"])
         reported["shape"] = theta[..., -1]

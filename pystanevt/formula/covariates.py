@@ -1,12 +1,13 @@
 """Read the columns that formulas name into a clean table of floats and labels."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
-from pystanevt.formula.parser import Formula
+from pystanevt.formula.terms import Formula
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import cite, column, labels, parse_numbers
 from pystanevt.inputs.dates import dates, looks_like_dates
@@ -20,34 +21,39 @@ def read_covariates(data: pd.DataFrame, formulas: Iterable[Formula]) -> pd.DataF
     for name in dict.fromkeys(name for factor in factors for name in factor.columns.values()):
         series = column(data, name)
         uses = [factor for factor in factors if name in factor.columns.values()]
-        if any(factor.as_labels for factor in uses):
-            if not all(factor.as_labels for factor in uses):
-                raise InputError(
-                    f"{name!r} is used both as labels and as numbers: copy the column."
-                )
+        declared = [factor.as_labels for factor in uses]
+        if all(declared) or (all(factor.column for factor in uses) and _holds_words(series)):
             clean[name] = labels(series)
-        elif all(factor.column for factor in uses) and _holds_words(series):
-            clean[name] = labels(series)
+        elif any(declared):
+            raise InputError(f"{name!r} is used both as labels and as numbers: copy the column.")
         else:
             clean[name] = _quantities(series)
     return pd.DataFrame(clean, index=data.index, copy=False)
 
 
-def read_like(new: pd.DataFrame, fitted: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """Return the named columns of ``new``, read as those of the ``fitted`` rows were."""
+def read_like(
+    new: pd.DataFrame, fitted: pd.DataFrame, names: Iterable[str], *, growing: Collection[str] = ()
+) -> pd.DataFrame:
+    """Return the named columns of ``new``, read as those of the ``fitted`` rows were.
+
+    Only the ``growing`` factors may have new levels, which come after the fitted ones.
+    """
     clean = {}
     for name in names:
         series, known = column(new, name), fitted[name]
         if isinstance(known.dtype, pd.CategoricalDtype):
             found = labels(series)
-            clean[name] = found.set_categories(known.cat.categories)
+            levels = known.cat.categories
+            if name in growing:
+                levels = levels.append(found.categories.difference(levels))
+            clean[name] = found.set_categories(levels)
             if (unseen := pd.isna(clean[name]) & ~pd.isna(found)).any():
                 raise InputError(
                     f"Column {name!r} has {cite(series, unseen)}, a level that the fit has not "
                     f"seen. Its levels are: {listing(known.cat.categories)}."
                 )
         else:
-            clean[name] = _quantities(series, (known.min(), known.max()))
+            clean[name] = _quantities(series, known)
     return pd.DataFrame(clean, index=new.index, copy=False)
 
 
@@ -88,5 +94,25 @@ def _holds_words(series: pd.Series) -> bool:
     return not numerals and bool(len(words))
 
 
-def _quantities(series: pd.Series, known: tuple[float, ...] = ()) -> np.ndarray:
-    return dates(series).years() if looks_like_dates(series) else measurements(series, known)
+def _quantities(series: pd.Series, fitted: pd.Series | None = None) -> np.ndarray:
+    if not looks_like_dates(series):
+        return measurements(series, () if fitted is None else (fitted.min(), fitted.max()))
+    if fitted is None:
+        return dates(series).years()
+    months = 12 * fitted.dropna().to_numpy()[:1000]
+    return dates(series).years(monthly=bool(np.abs(months - months.round()).max() < 1e-9))
+
+
+def typical_values(frame: pd.DataFrame) -> dict[str, Any]:
+    """Return each clean column's mean, or its first level."""
+    return {
+        str(name): values.mean() if values.dtype.kind == "f" else values.cat.categories[0]
+        for name, values in frame.items()
+    }
+
+
+def left_out_notes(frame: pd.DataFrame, response: str, kept: int) -> list[str]:
+    """Say how many of the clean rows lack the response, and how many a covariate."""
+    unobserved = int(frame[response].isna().sum())
+    counts = {repr(response): unobserved, "a covariate": len(frame) - kept - unobserved}
+    return [f"Left out {n} row(s) where {what} is missing." for what, n in counts.items() if n]

@@ -3,33 +3,47 @@
 import itertools
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from pystanevt.errors import InputError
-from pystanevt.formula.parser import Factor, Formula, Term
+from pystanevt.console import warn
+from pystanevt.errors import ExtrapolationWarning, InputError
+from pystanevt.formula.basis import Basis
+from pystanevt.formula.terms import Factor, Formula, Smooth, Term, columns_of
 from pystanevt.inputs.options import listing
 
 MAX_COLUMNS = 500
 _COLLINEAR = 1e-9
+_ROWS_AT_ONCE = 20_000
 
 # A column is a product of factors, each with the place of its level if it has levels.
 _Recipe = tuple[tuple[Factor, int | None], ...]
 
 
 @dataclass(frozen=True)
+class Effect:
+    """A term or a smooth, with the places of its columns in `Design.full_matrix`."""
+
+    name: str
+    covariates: list[str]
+    places: np.ndarray
+    basis: Basis | None = None
+
+
+@dataclass(frozen=True)
 class Design:
-    """A formula with the levels of its factors and the means of its columns."""
+    """A formula with the levels of its factors, the means of its columns and its smooths' bases."""
 
     formula: Formula
     levels: dict[str, list[str]]
     means: np.ndarray
+    bases: tuple[Basis, ...] = ()
 
     @classmethod
-    def learn(cls, formula: Formula, frame: pd.DataFrame) -> "Design":
+    def learn(cls, formula: Formula, frame: pd.DataFrame) -> Self:
         """Fix the design by the complete, clean rows that are to be fitted."""
         levels = {
             name: list(frame[name].cat.categories)
@@ -43,33 +57,91 @@ class Design:
                 )
         draft = cls(formula, levels, np.empty(0))
         count = sum(math.prod(map(len, draft._choices(term))) for term in formula.terms)
+        curves: list[tuple[Smooth, Any]] = [
+            (smooth, level)
+            for smooth in formula.smooths
+            for level in (list(enumerate(levels[smooth.by.name])) if smooth.by else [None])
+        ]
+        count += sum(len(levels[s.x.name]) if s.kind == "re" else s.k - 1 for s, _ in curves)
         if count > MAX_COLUMNS:
             raise InputError(
                 f"The formula gives {count:,} columns, and the limit is {MAX_COLUMNS}. "
-                "Merge some levels, or fit the groups one by one."
+                "Merge some levels, lower k, or fit the groups one by one."
             )
-        return cls(formula, levels, np.array([values.mean() for values in draft._columns(frame)]))
+        draft = replace(draft, bases=tuple(Basis.learn(s, frame, level) for s, level in curves))
+        return replace(draft, means=np.array([values.mean() for values in draft._columns(frame)]))
 
     def state(self) -> dict[str, Any]:
-        """Return what a saved fit holds, to rebuild the design as ``Design(formula, **state)``."""
-        return {"levels": self.levels, "means": self.means}
+        """Return what a saved fit holds of the design."""
+        bases = [(self.formula.smooths.index(b.smooth), b.state()) for b in self.bases]
+        return {"levels": self.levels, "means": self.means} | ({"bases": bases} if bases else {})
+
+    @classmethod
+    def restore(cls, formula: Formula, state: dict[str, Any]) -> Self:
+        """Rebuild a design from its `state`."""
+        bases = (Basis(formula.smooths[place], **kept) for place, kept in state.get("bases", ()))
+        return cls(formula, state["levels"], state["means"], tuple(bases))
 
     @property
     def names(self) -> list[str]:
-        """The name of each column, such as ``year`` or ``year:site=north``."""
+        """The name of each unpenalised column, such as ``year`` or ``year:site=north``."""
         return [
             ":".join(
                 f.name if at is None else f"{f.name}={self.levels[f.name][at]}" for f, at in parts
             )
             for parts in self._recipes()
-        ]
+        ] + [basis.name for basis in self.bases if basis.has_line]
+
+    @property
+    def width(self) -> int:
+        """The number of columns in `full_matrix`."""
+        return 1 + len(self.means) + sum(basis.size for basis in self.bases)
+
+    @property
+    def blocks(self) -> list[slice]:
+        """Where each basis lies in `full_matrix`."""
+        ends = np.cumsum([1 + len(self.means), *(basis.size for basis in self.bases)])
+        return [slice(start, stop) for start, stop in itertools.pairwise(ends)]
+
+    @property
+    def effects(self) -> list[Effect]:
+        """Each term, and each basis together with its line."""
+        unpenalised, found = itertools.count(1), []
+        for name, term in zip(self.formula.term_names, self.formula.terms, strict=True):
+            places = itertools.islice(unpenalised, math.prod(map(len, self._choices(term))))
+            found.append(Effect(name, columns_of(term), np.array(list(places))))
+        for basis, block in zip(self.bases, self.blocks, strict=True):
+            line = [next(unpenalised)] if basis.has_line else []
+            columns = np.array([*line, *range(block.start, block.stop)])
+            found.append(Effect(basis.name, columns_of([basis.smooth.x]), columns, basis))
+        return found
 
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
-        """Return the centred columns for complete, clean rows. There is no intercept."""
+        """Return the unpenalised columns for complete, clean rows: centred, with no intercept."""
         matrix = np.empty((len(frame), len(self.means)), order="F")
         for place, values in enumerate(self._columns(frame)):
             matrix[:, place] = values - self.means[place]
         return matrix
+
+    def full_matrix(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return a column of ones, those of `matrix`, and the penalised ones."""
+        full = np.zeros((len(frame), self.width))
+        full[:, 0], full[:, 1 : 1 + len(self.means)] = 1, self.matrix(frame)
+        for basis, block in zip(self.bases, self.blocks, strict=True):
+            basis.fill(frame, full[:, block])
+        return full
+
+    def warn_of_extrapolation(self, frame: pd.DataFrame) -> None:
+        """Warn if any of these clean rows lies beyond a smooth's range."""
+        if not self.bases:
+            return
+        complete = frame[self.formula.covariates].dropna()
+        if beyond := [basis.name for basis in self.bases if basis.extrapolates(complete)]:
+            warn(
+                f"This extrapolates {listing(beyond, 3)} beyond the fitted range. A smooth goes "
+                "on as a straight line there, which the data cannot vouch for.",
+                ExtrapolationWarning,
+            )
 
     def _choices(self, term: Term) -> list[list[tuple[Factor, int | None]]]:
         present = {frozenset(factor.name for factor in other) for other in self.formula.terms}
@@ -93,36 +165,30 @@ class Design:
             values = np.ones(len(frame))
             for factor, at in recipe:
                 values *= (
-                    finite(factor, frame) if at is None else frame[factor.name].array.codes == at
+                    factor.evaluate(frame) if at is None else frame[factor.name].array.codes == at
                 )
             yield values
+        yield from (basis.line(frame) for basis in self.bases if basis.has_line)
 
 
-def finite(factor: Factor, frame: pd.DataFrame) -> np.ndarray:
-    """Return a factor's numbers, refusing rows where it is undefined, like log(0)."""
-    values = factor.evaluate(frame)
-    if (undefined := ~np.isfinite(values)).any():
-        raise InputError(
-            f"The term {factor.name} is not a finite number in rows "
-            f"{listing(frame.index[undefined], 5)}. Change the term or leave those rows out."
-        )
-    return values
-
-
-def orthogonaliser(design: Design, matrix: np.ndarray, kept: Collection[str]) -> np.ndarray:
-    """Return T such that ``matrix @ T`` has orthogonal columns with a mean square of one.
+def orthogonaliser(design: Design, frame: pd.DataFrame, kept: Collection[str]) -> np.ndarray:
+    """Return T such that ``design.matrix(frame) @ T`` has orthogonal columns of unit spread.
 
     Default priors are independent on those columns; on correlated ones they would erase real
     effects. Columns in ``kept`` have a stated prior, and so are only scaled.
     """
     names = design.names
-    spread = np.sqrt(np.einsum("ij,ij->j", matrix, matrix) / len(matrix))
+    root: Any = np.empty((0, len(names)))
+    for start in range(0, len(frame), _ROWS_AT_ONCE):
+        rows = design.matrix(frame.iloc[start : start + _ROWS_AT_ONCE])
+        root = np.linalg.qr(np.vstack([root, rows]), mode="r")
+    spread = np.linalg.norm(root, axis=0) / np.sqrt(len(frame))
     for name, size, mean in zip(names, spread, design.means, strict=True):
         if size <= 1e-13 * abs(mean):
             raise InputError(
                 f"The term {name} is constant in these rows. Drop it from the formula."
             )
-    root: Any = np.linalg.qr(matrix / (spread * np.sqrt(len(matrix))), mode="r")
+    root = root / (spread * np.sqrt(len(frame)))
     for place, name in enumerate(names):
         if place >= len(root) or abs(root[place, place]) < _COLLINEAR:
             weights = np.linalg.lstsq(root[:, :place], root[:, place])[0]

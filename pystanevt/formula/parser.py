@@ -3,15 +3,19 @@
 import ast
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from pystanevt.errors import InputError
 from pystanevt.formula.expression import evaluate
+from pystanevt.formula.terms import Factor, Formula, Smooth, Term
+from pystanevt.inputs import options
 
 MAX_LENGTH = 2000
 _MAX_STARS = 8
+_MAX_K = 400
+_KINDS = {"ps": "ps", "cc": "cc", "cp": "cc", "re": "re"}
 _TOKEN = re.compile(
     r"""\s*(?: `(?P<quoted>[^`]+)`
              | (?P<literal>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|"\w*"|'\w*')
@@ -22,52 +26,6 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _ALIAS = re.compile(r"\bv\d+\b")
-
-
-@dataclass(frozen=True)
-class Factor:
-    """One part of a term: a column, ``C(column)``, or arithmetic on columns."""
-
-    name: str
-    node: ast.expr
-    columns: Mapping[str, str]
-    as_labels: bool = False
-
-    @property
-    def column(self) -> str | None:
-        """The column's name, if the factor is nothing but a column."""
-        return self.columns.get(self.node.id) if isinstance(self.node, ast.Name) else None
-
-    def evaluate(self, frame: Any) -> Any:
-        """Return the factor's numbers for the rows of a clean table."""
-        values = {alias: frame[name].to_numpy() for alias, name in self.columns.items()}
-        return evaluate(self.node, values)
-
-
-Term = tuple[Factor, ...]
-
-
-@dataclass(frozen=True)
-class Formula:
-    """A response, if there is one, and the terms beside the intercept."""
-
-    response: str | None
-    terms: tuple[Term, ...]
-
-    @property
-    def factors(self) -> list[Factor]:
-        """Each distinct factor."""
-        return list({factor.name: factor for term in self.terms for factor in term}.values())
-
-    @property
-    def covariates(self) -> list[str]:
-        """The columns that the terms read."""
-        return list(dict.fromkeys(name for f in self.factors for name in f.columns.values()))
-
-    @property
-    def term_names(self) -> list[str]:
-        """The name of each term."""
-        return [":".join(factor.name for factor in term) for term in self.terms]
 
 
 def parse(text: Any, *, response: bool) -> Formula:
@@ -110,8 +68,15 @@ def _parse(text: str) -> Formula:
     if ["1"] not in terms:
         raise InputError("Every model has an intercept: leave out the 0 or the -1.")
     terms.remove(["1"])
-    factors = tuple(tuple(_factor(source, columns) for source in term) for term in terms)
-    return Formula(columns.get(left), factors)
+    smooths, plain_terms = [], []
+    for term in terms:
+        if not any(source.startswith("s(") for source in term):
+            plain_terms.append(tuple(_factor(source, columns) for source in term))
+        elif len(term) > 1:
+            raise InputError("A smooth cannot be crossed. For one in each group, write s(x, by=g).")
+        else:
+            smooths.append(_smooth(term[0], columns))
+    return Formula(columns.get(left), _with_groups(plain_terms, smooths), _named_apart(smooths))
 
 
 def _with_aliases(text: str) -> tuple[str, dict[str, str]]:
@@ -147,7 +112,7 @@ def _with_aliases(text: str) -> tuple[str, dict[str, str]]:
 
 
 def _factor(source: str, columns: Mapping[str, str]) -> Factor:
-    name = _ALIAS.sub(lambda alias: columns.get(alias[0], alias[0]), source.replace(" ", ""))
+    name = _in_users_words(source, columns)
     used = {alias: columns[alias] for alias in _ALIAS.findall(source) if alias in columns}
     if not used:
         raise InputError(f"The term {name} names no column.")
@@ -162,3 +127,78 @@ def _factor(source: str, columns: Mapping[str, str]) -> Factor:
     except (InputError, SyntaxError, RecursionError, OverflowError) as error:
         raise InputError(f"In the term {name}: {error}") from None
     return Factor(name, node, used)
+
+
+def _in_users_words(source: str, columns: Mapping[str, str]) -> str:
+    return _ALIAS.sub(lambda alias: columns.get(alias[0], alias[0]), source.replace(" ", ""))
+
+
+def _smooth(source: str, columns: Mapping[str, str]) -> Smooth:
+    try:
+        call = ast.parse(source, mode="eval").body
+        if not isinstance(call, ast.Call) or len(call.args) != 1:
+            raise InputError("s() takes one covariate, and then k=, bs=, period= or by=.")
+        given = {str(keyword.arg): keyword.value for keyword in call.keywords}
+        kind = _KINDS[
+            options.choice(
+                "bs",
+                getattr(given.pop("bs", ast.Constant("ps")), "value", "without quotes"),
+                _KINDS,
+            )
+        ]
+        allowed = {"ps": ["k", "by"], "cc": ["k", "by", "period"], "re": []}[kind]
+        for name in given.keys() - allowed:
+            raise options.unknown(f'option of bs="{kind}" called', name, ["bs", *allowed])
+        x = _factor(ast.unparse(call.args[0]), columns)
+        if kind == "re":
+            return Smooth(f"s({x.name})", _as_labels(x), kind)
+        if x.as_labels:
+            raise InputError('A curve needs numbers. For groups, write s(g, bs="re").')
+        if kind == "cc" and "period" not in given:
+            raise InputError("A cyclic smooth needs its period, like period=24.")
+        k = getattr(given.get("k", ast.Constant(Smooth.k)), "value", None)
+        period = float(evaluate(given["period"], {})) if kind == "cc" else None
+        return Smooth(
+            f"s({x.name})",
+            # Inside I(), a column of words is refused and not read as a factor.
+            replace(x, node=ast.Call(ast.Name("I"), [x.node], [])),
+            kind,
+            options.whole("k", k, 4, _MAX_K),
+            None if period is None else options.number("period", period, 0),
+            _as_labels(_factor(ast.unparse(given["by"]), columns)) if "by" in given else None,
+        )
+    except (InputError, SyntaxError, RecursionError, OverflowError) as error:
+        raise InputError(f"In the term {_in_users_words(source, columns)}: {error}") from None
+
+
+def _as_labels(factor: Factor) -> Factor:
+    if factor.column is None:
+        raise InputError(f"Groups are named by one column, not by {factor.name}.")
+    return replace(factor, as_labels=True)
+
+
+def _with_groups(terms: list[Term], smooths: list[Smooth]) -> tuple[Term, ...]:
+    """Give each ``by`` factor a term: the smooths are centred, and leave its levels to it."""
+    groups = {smooth.by.name: smooth.by for smooth in smooths if smooth.by}
+    terms = [tuple(groups.get(factor.name, factor) for factor in term) for term in terms]
+    present = [term[0].name for term in terms if len(term) == 1]
+    present += [smooth.x.name for smooth in smooths if smooth.kind == "re"]
+    return (*terms, *((by,) for name, by in groups.items() if name not in present))
+
+
+def _named_apart(smooths: list[Smooth]) -> tuple[Smooth, ...]:
+    """Add its period to the name of a cycle that shares its covariate with another smooth."""
+
+    def keys(items: list[Smooth]) -> list[tuple[str, str | None]]:
+        return [(smooth.name, smooth.by.name if smooth.by else None) for smooth in items]
+
+    named = [
+        replace(smooth, name=f"s({smooth.x.name},period={smooth.period:g})")
+        if smooth.period and keys(smooths).count(key) > 1
+        else smooth
+        for smooth, key in zip(smooths, keys(smooths), strict=True)
+    ]
+    for key in keys(named):
+        if keys(named).count(key) > 1:
+            raise InputError(f"It has {key[0]} twice. Drop one.")
+    return tuple(named)

@@ -107,7 +107,7 @@ class Clock:
         if self.kind == "month":
             return when.clock.astype("datetime64[M]").astype(float)
         if self.kind == "calendar":
-            return 12 * (when.years() - 1970)
+            return when.calendar_months()
         return when.instants.view(np.int64) / 1e6
 
     def later(self, clean: pd.Series, steps: np.ndarray) -> pd.Series:

@@ -10,6 +10,7 @@ from pystanevt.errors import InputError
 from pystanevt.inputs.columns import cite, is_dated
 
 DAY = np.timedelta64(86_400_000_000, "us")
+DAYS_IN_YEAR = 365.2425
 _UNIT = "datetime64[us]"
 _OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 
@@ -30,11 +31,23 @@ class Dates:
         months = self.clock.astype("datetime64[M]")
         return np.where(np.isnat(months), np.nan, months.astype(np.int64))
 
-    def years(self) -> np.ndarray:
-        """Return the dates as years with a fraction, all months being equally long."""
+    def calendar_months(self) -> np.ndarray:
+        """Return the months since 1970 with a fraction, all months being equally long."""
         month = self.clock.astype("datetime64[M]")
         length = (month + 1).astype(_UNIT) - month.astype(_UNIT)
-        return 1970 + (month.astype(np.int64) + (self.clock - month) / length) / 12
+        return month.astype(np.int64) + (self.clock - month) / length
+
+    def years(self, monthly: bool | None = None) -> np.ndarray:
+        """Return the dates as years with a fraction.
+
+        Months are equally long if the dates mark months, and otherwise days are.
+        ``monthly`` holds new dates to the rule that fitted ones followed.
+        """
+        if monthly is not False and (months := self.months()) is not None:
+            return 1970 + months / 12
+        if monthly:
+            return 1970 + self.calendar_months() / 12
+        return 1970 + (self.clock - np.datetime64(0, "us")) / DAY / DAYS_IN_YEAR
 
 
 def _mark_months(clock: np.ndarray) -> bool:

@@ -35,3 +35,10 @@ real within_lp(real free, real low, real high) {
   target += log(high - low) + log_inv_logit(free) + log1m_inv_logit(free);
   return low + (high - low) * inv_logit(free);
 }
+
+/**
+ * Log density, up to a constant, of a number u whose prior is on u itself or on exp(u).
+ */
+real coordinate_prior(real u, int on_exp, int family, data array[] real a) {
+  return on_exp ? stated_prior_lpdf(exp(u) | family, a) + u : stated_prior_lpdf(u | family, a);
+}

@@ -1,0 +1,1 @@
+"""Gaussian additive models with AR(1) errors."""
