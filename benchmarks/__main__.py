@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-SUITES = ["startup", "gev", "markov", "additive"]
+SUITES = ["startup", "gev", "thresholds", "markov", "additive"]
 
 
 def figure(value: float) -> str:

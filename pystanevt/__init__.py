@@ -21,15 +21,29 @@ from pystanevt.extremes.blocks import block_maxima
 from pystanevt.extremes.fit import ExtremesFit
 from pystanevt.extremes.gev import GEV
 from pystanevt.extremes.mle import MaximumLikelihood
+from pystanevt.extremes.peaks import audit, extremal_index, peaks_over_threshold
+from pystanevt.extremes.scan import ThresholdScan, scan_thresholds
+from pystanevt.extremes.threshold_fit import ThresholdFit
+from pystanevt.extremes.thresholds import GPD, PointProcess
 from pystanevt.fit import Fit
 from pystanevt.markov.fit import MarkovFit
 from pystanevt.markov.model import MarkovChain
 from pystanevt.markov.prior import rbf_prior
 from pystanevt.markov.simulation import Sequences, make_missing
-from pystanevt.priors import Beta, Fixed, Gamma, Normal, StudentT, Uniform
+from pystanevt.priors import (
+    Beta,
+    Fixed,
+    Gamma,
+    MultivariateNormal,
+    Normal,
+    QuantilePrior,
+    StudentT,
+    Uniform,
+)
 
 __all__ = [
     "GEV",
+    "GPD",
     "AdditiveFit",
     "Beta",
     "ConvergenceWarning",
@@ -45,19 +59,28 @@ __all__ = [
     "MarkovFit",
     "MaximumLikelihood",
     "Model",
+    "MultivariateNormal",
     "Normal",
+    "PointProcess",
+    "QuantilePrior",
     "SamplingError",
     "Sequences",
     "StudentT",
+    "ThresholdFit",
+    "ThresholdScan",
     "ToolchainError",
     "Uniform",
     "__version__",
+    "audit",
     "block_maxima",
     "cache_folder",
     "compile_models",
     "datasets",
+    "extremal_index",
     "load",
     "make_missing",
+    "peaks_over_threshold",
     "rbf_prior",
+    "scan_thresholds",
     "simulate_ar1",
 ]

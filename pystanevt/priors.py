@@ -1,6 +1,6 @@
 """Prior distributions, stated in the units of the data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
 from typing import Any, ClassVar
 
@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from pystanevt.errors import InputError
-from pystanevt.inputs.options import number
+from pystanevt.inputs.options import number, several
 
 
 @dataclass(frozen=True, repr=False)
@@ -201,10 +201,95 @@ class Fixed(Prior):
         return np.full(size, self.value)
 
 
-class Priors(Mapping[str, Prior]):
+@dataclass(frozen=True, repr=False)
+class MultivariateNormal(Prior):
+    """A joint normal prior for an extreme-value model. Its key is a tuple of parameters.
+
+    Parameters
+    ----------
+    mean : list of float
+        A mean for each parameter, in the key's order.
+    covariance : array
+        Their covariance matrix.
+
+    Examples
+    --------
+    >>> names = ("location[Intercept]", "log_scale[Intercept]", "shape")
+    >>> prior = {names: MultivariateNormal([110, 1, 0], np.diag([100, 4, 0.1]))}
+    """
+
+    mean: Any
+    covariance: Any
+
+    def __post_init__(self) -> None:
+        mean = several("mean", self.mean)
+        square = np.shape(self.covariance) == (len(mean),) * 2
+        matrix = several("covariance", np.ravel(self.covariance)).reshape(np.shape(self.covariance))
+        if not (square and np.allclose(matrix, matrix.T, atol=0) and _positive_definite(matrix)):
+            raise InputError(
+                f"covariance must be a symmetric, positive definite {len(mean)} x {len(mean)} "
+                "matrix."
+            )
+        object.__setattr__(self, "mean", tuple(mean.tolist()))
+        object.__setattr__(self, "covariance", tuple(map(tuple, matrix.tolist())))
+
+    def __repr__(self) -> str:
+        means, sds = (
+            ", ".join(f"{v:.4g}" for v in part)
+            for part in (self.mean, np.sqrt(np.diag(self.covariance)))
+        )
+        return f"MultivariateNormal(means {means}; sds {sds})"
+
+
+def _positive_definite(matrix: np.ndarray) -> bool:
+    sds = np.sqrt(np.maximum(matrix.diagonal(), 1e-300))
+    return bool(np.linalg.eigvalsh(matrix / sds / sds[:, None]).min() > 1e-12)
+
+
+@dataclass(frozen=True, repr=False)
+class QuantilePrior(Prior):
+    """An expert's beliefs about three return levels (Coles and Tawn). Its key is ``"quantiles"``.
+
+    It takes the place of the priors of the location, the scale and the shape. With covariates,
+    it speaks of the yearly maximum at their means.
+
+    Parameters
+    ----------
+    gammas : list of Gamma
+        For the first level, for the step from it to the second, and from that to the third.
+    periods : list of float
+        The three return periods, in years.
+
+    Examples
+    --------
+    A 10-year level near 60, then steps of about 40 and 80:
+
+    >>> prior = {"quantiles": QuantilePrior([Gamma(30, 0.5), Gamma(8, 0.2), Gamma(4, 0.05)])}
+    """
+
+    gammas: Any
+    periods: Sequence[float] = (10, 100, 1000)
+
+    def __post_init__(self) -> None:
+        periods = several("periods", self.periods, 1)
+        if len(periods) != 3 or (np.diff(periods) <= 0).any():
+            raise InputError(f"periods must be three rising return periods, not {self.periods!r}.")
+        if np.shape(self.gammas) != (3,) or not all(
+            isinstance(part, Gamma) for part in self.gammas
+        ):
+            raise InputError("gammas must be three pse.Gamma: for a level, and for two steps.")
+        object.__setattr__(self, "gammas", tuple(self.gammas))
+        object.__setattr__(self, "periods", tuple(periods.tolist()))
+
+    def __repr__(self) -> str:
+        periods = ", ".join(f"{period:g}" for period in self.periods)
+        return f"QuantilePrior({list(self.gammas)}, periods {periods})"
+
+
+class Priors(Mapping[Any, Prior]):
     """The priors that a user stated, by parameter: a copy that cannot be changed."""
 
-    def __init__(self, stated: Mapping[str, Prior] | None) -> None:
+    def __init__(self, stated: Mapping[Any, Prior] | None) -> None:
         example = 'like {"shape": pse.Normal(0, 0.5)}'
         if not isinstance(stated, Mapping | None):
             raise InputError(f"prior must map parameters to distributions, {example}.")
@@ -215,6 +300,14 @@ class Priors(Mapping[str, Prior]):
                     f"The prior of {name!r} must be a distribution, {example}, not {prior!r}. "
                     "To hold it at one value, use pse.Fixed."
                 )
+            size = len(prior.mean) if isinstance(prior, MultivariateNormal) else None
+            if (len(set(name)) if isinstance(name, tuple) else None) != size:
+                raise InputError(
+                    "A MultivariateNormal, and nothing else, is keyed by a tuple of as many "
+                    f"parameters as it has means; {name!r} has {prior!r}."
+                )
+            if isinstance(prior, QuantilePrior) != (name == "quantiles"):
+                raise InputError('A QuantilePrior, and nothing else, has the key "quantiles".')
 
     def __getitem__(self, name: str) -> Prior:
         return self._stated[name]

@@ -49,3 +49,26 @@ def curves_record(size: int, count: int, rng: np.random.Generator) -> pd.DataFra
     x = rng.uniform(size=(size, count))
     y = np.sin(2 * np.pi * x + np.arange(count)).sum(axis=1) + ar1_errors(size, 0.7, rng)
     return pd.DataFrame(x).add_prefix("x").assign(y=y)
+
+
+def peaks_record(
+    years: int, rate: float, shape: float, rise: float, rng: np.random.Generator
+) -> tuple[pd.DataFrame, float]:
+    """Return the peaks ``y`` of a point process with a trend, and the threshold that they pass.
+
+    The yearly maximum's location rises by ``rise`` to `LOCATION` in 2020. In the middle year
+    ``rate`` peaks are expected.
+    """
+    threshold = float(genextreme.ppf(np.exp(-rate), -shape, LOCATION - rise / 2, SCALE))
+    locations = LOCATION + np.linspace(-rise, 0, years)
+    expected = -genextreme.logcdf(threshold, -shape, locations, SCALE)
+    place = np.repeat(np.arange(years), rng.poisson(expected))
+    beyond = expected[place] * rng.uniform(size=len(place))
+    y = genextreme.ppf(np.exp(-beyond), -shape, locations[place], SCALE)
+    return pd.DataFrame({"year": 2021 - years + place, "y": y}), threshold
+
+
+def gauge_record(years: int, step: str, rng: np.random.Generator) -> pd.Series:
+    """Return a gauge's correlated readings ``y`` up to the end of 2020."""
+    times = pd.date_range(f"{2021 - years}", "2021", freq=step, inclusive="left", name="date")
+    return pd.Series(np.exp(0.5 * ar1_errors(len(times), 0.7, rng)), times, name="y")

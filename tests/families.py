@@ -22,6 +22,14 @@ def _gev():
     return Case(model, maxima[["year", "tmax"]], "tmax")
 
 
+_SUMMER = {"threshold": 110, "months": (7, 8), "resolution": 1}
+
+
+def _summers():
+    daily = pse.datasets.phoenix()[["date", "tmax"]]
+    return daily.assign(year=daily["date"].dt.year)
+
+
 def _markov():
     weather = pse.datasets.seattle().head(200)
     rain = pd.cut(weather["precipitation"], [-1, 0, 5, 999], labels=["dry", "light", "heavy"])
@@ -38,6 +46,12 @@ def _additive():
 
 _MAKERS = {"gev": _gev, "markov": _markov, "additive": _additive}
 NAMES = list(_MAKERS)
+# Their rows are not their observations, so some of the tests for all models cannot apply.
+THRESHOLD_NAMES = ["point_process", "gpd"]
+_MAKERS |= {
+    "point_process": lambda: Case(pse.PointProcess("tmax ~ year", **_SUMMER), _summers(), "tmax"),
+    "gpd": lambda: Case(pse.GPD("tmax ~ year", **_SUMMER), _summers(), "tmax"),
+}
 
 
 @cache

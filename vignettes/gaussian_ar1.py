@@ -99,6 +99,7 @@ for name, options in ways.items():
 # These two responses are about as noisy overall, but the noise of the second grows with x.
 
 # %%
+rng = np.random.default_rng(2)
 data["even"] = rng.normal(data["x"], 1000)
 data["fanning"] = rng.normal(data["x"], 1.725 * data["x"])
 even = pse.GaussianAR1("even ~ s(x)", rho=0).fit(data, seed=1)

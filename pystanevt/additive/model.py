@@ -64,6 +64,7 @@ class GaussianAR1(Model[AdditiveFit]):
     prior: Mapping[str, Prior] | None = None
 
     _fit_class = AdditiveFit
+    _methods = ("auto", "nuts", "importance")
 
     def __post_init__(self) -> None:
         self._set(step=check_step(self.step), prior=Priors(self.prior))
@@ -78,7 +79,7 @@ class GaussianAR1(Model[AdditiveFit]):
         names = [*coefficient_names("beta", self._formula), *smooths, "sigma", "rho"]
         check_prior_names(self._stated, names, final=False)
         for name, prior in self._stated.items():
-            if name.startswith("beta[") and not isinstance(prior, Normal | Fixed):
+            if str(name).startswith("beta[") and not isinstance(prior, Normal | Fixed):
                 raise InputError(f"{name} takes a Normal or a Fixed prior, not {prior!r}.")
 
     def __repr__(self) -> str:
@@ -103,8 +104,10 @@ class GaussianAR1(Model[AdditiveFit]):
             f"  errors d steps apart{within} have the correlation rho^d",
         ]
 
-    def _posterior(self, data: pd.DataFrame, *, prior_only: bool) -> AdditivePosterior:
-        return AdditivePosterior(self, data, prior_only=prior_only)
+    def _posterior(
+        self, data: pd.DataFrame, *, prior_only: bool, omit: int | None = None
+    ) -> AdditivePosterior:
+        return AdditivePosterior(self, data, prior_only=prior_only, omit=omit)
 
     @property
     def _formula(self) -> Formula:

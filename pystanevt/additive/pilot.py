@@ -20,12 +20,16 @@ def reduce_rows(
     steps: np.ndarray,
     prior: CoefficientPrior,
     coordinates: list[Coordinate],
+    omit: int | None,
 ) -> tuple[Density, np.ndarray]:
     """Return the density and a first guess at theta. ``rows`` gives columns, then the response.
 
     The guess alternates between the coefficients and the variances, as Fellner and Schall did.
     """
-    gaps, count, width = Gaps.of(steps), len(steps), len(prior.mean)
+    count, width = len(steps) - (omit is not None), len(prior.mean)
+    if omit is not None:
+        steps = np.where(np.arange(len(steps)) == omit, np.inf, steps)
+    gaps = Gaps.of(steps)
     pilot, bounds = np.zeros(width), np.array([coordinate.bounds for coordinate in coordinates]).T
 
     def about_pilot(part: slice) -> np.ndarray:
@@ -33,7 +37,13 @@ def reduce_rows(
         z[:, -1] -= z[:, :-1] @ pilot
         return z
 
-    sums = moments(about_pilot, width + 1, steps, gaps)
+    def summed() -> np.ndarray:
+        sums = moments(about_pilot, width + 1, steps, gaps)
+        if omit is not None:  # the row now starts a series, and only its own density is taken away
+            sums[0] -= np.outer(*about_pilot(slice(omit, omit + 1))[[0, 0]])
+        return sums
+
+    sums = summed()
     summed_at = sums[:, -1, -1].sum()
     theta = np.clip(np.append([0, -1.5], np.zeros(len(coordinates) - 2)), *bounds)[None]
     rhos = _candidates(gaps, *bounds[:, 0])
@@ -48,7 +58,7 @@ def reduce_rows(
         shift[:-1, -1], pilot = pilot - better, better
         sums = shift.T @ sums @ shift
         if sums[:, -1, -1].sum() < _SHRINKAGE * summed_at:
-            sums = moments(about_pilot, width + 1, steps, gaps)
+            sums = summed()
             summed_at = sums[:, -1, -1].sum()
         if summed_at < count * _NO_NOISE**2:
             raise InputError("The covariates give the response exactly, so it has no noise to fit.")

@@ -1,5 +1,6 @@
 """An additive model joined to its data: standardised, given priors, and reduced to moments."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,7 @@ from pystanevt.backend.programs import program
 from pystanevt.core import laplace
 from pystanevt.core.coordinates import Coordinate, check_prior_names, sd_coordinate
 from pystanevt.core.linear import LinearPart
-from pystanevt.core.sampling import Draws, Posterior
+from pystanevt.core.posterior import Draws, MappedPosterior
 from pystanevt.errors import InputError
 from pystanevt.formula.covariates import left_out_notes
 from pystanevt.priors import Normal, Prior, Uniform
@@ -26,12 +27,14 @@ _MOST_FOR_NEWTON = 25
 _DRAWS_FOR_FREEDOM = 50
 
 
-class AdditivePosterior(Posterior):
-    """The posterior of a Gaussian additive model with AR(1) errors."""
+class AdditivePosterior(MappedPosterior):
+    """The posterior of an additive model. The row ``omit`` is given, and not predicted."""
 
     program_name = "gaussian_ar1"
 
-    def __init__(self, model: "GaussianAR1", data: pd.DataFrame, *, prior_only: bool) -> None:
+    def __init__(
+        self, model: "GaussianAR1", data: pd.DataFrame, *, prior_only: bool, omit: int | None = None
+    ) -> None:
         self.prior_only, self.stated = prior_only, model._stated
         self.record, self.data = Record.read(model, data)
         frame, y = self.record.frame, self.record.y
@@ -46,6 +49,11 @@ class AdditivePosterior(Posterior):
             origin=origin, unit=self.unit, default_sd=COEFFICIENT_SD,
         )  # fmt: skip
         design = self.mean.design
+        if len(y) <= len(design.names) + 2:
+            raise InputError(
+                f"{len(y)} rows are too few for {len(design.names) + 1} coefficients. Use fewer "
+                "terms."
+            )
         self.coordinates = [
             _rho_coordinate(self.stated, self.record.steps),
             sd_coordinate("sigma", self.stated, self.unit, SIGMA_WIDTH),
@@ -71,31 +79,38 @@ class AdditivePosterior(Posterior):
             )
 
         self.density, self.guess = reduce_rows(
-            rows, self.record.steps, self.prior, self.coordinates
+            rows, self.record.steps, self.prior, self.coordinates, omit
         )
 
     @property
     def width(self) -> int:
         return 3 * self.mean.design.width + 10
 
-    def nuts_target(self, chains: int, rng: np.random.Generator) -> tuple[Target, Tuning]:
+    def log_posterior(self, free: np.ndarray) -> np.ndarray:
+        return self.density.log_prior(free) if self.prior_only else self.density.log_posterior(free)
+
+    @cached_property
+    def peak(self) -> laplace.Ellipse:
         density = self.density
         if not density.moving:
-            raise InputError(
-                'With rho and every sd fixed, NUTS has nothing to do. Use method="auto".'
-            )
-        height = density.log_prior if self.prior_only else density.log_posterior
+            raise InputError('With rho and every sd fixed, the draws are exact. Use method="auto".')
         spread = np.full(len(self.guess), 0.5)
         spread[:2] = np.array([2 / np.sqrt(1 - self.guess[0] ** 2), 0.7]) / np.sqrt(density.count)
         guess = laplace.Ellipse(
             density.unconstrain(self.guess), np.diag(np.minimum(spread, 0.5)[density.moving])
         )
-        if len(density.moving) <= _MOST_FOR_NEWTON:
-            peak = laplace.find_peak(height, guess, step=0.5)[0]
-            covariance, starts, share = laplace.metric_and_starts(height, peak, chains, rng)
-        else:
-            starts, share = laplace.dispersed_starts(height, guess, chains, rng), 0.0
-            covariance = np.diag(guess.covariance)
+        # Differences over so many smooths would cost more than the sampler's own warm-up.
+        return (
+            guess
+            if len(density.moving) > _MOST_FOR_NEWTON
+            else laplace.find_peak(self.log_posterior, guess, step=0.5)[0]
+        )
+
+    def nuts_target(self, chains: int, rng: np.random.Generator) -> tuple[Target, Tuning]:
+        density = self.density
+        covariance, starts, share = laplace.metric_and_starts(
+            self.log_posterior, self.peak, chains, rng
+        )
         data = density.stan_data(prior_only=self.prior_only)
         target = Target(
             program(self.program_name), data, [{"free": free} for free in starts], covariance

@@ -154,7 +154,7 @@ class PriorChecks(Results):
 
     @cached_property
     def _prior_summary(self) -> pd.DataFrame:
-        prior = self.model.sample_prior(self._data, seed=self.seed, progress=False)
+        prior = self._refit(self.model, self._posterior_again(prior_only=True))
         return prior._describe(self._select(None))
 
     def _true_values(self, truth: Any) -> dict[str, float]:

@@ -59,6 +59,18 @@ def density(values: np.ndarray, points: int = 256) -> tuple[np.ndarray, np.ndarr
     return centre + spread * grid, heights / spread
 
 
+def smoothed_weights(
+    log_weights: np.ndarray, relative_ess: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return Pareto-smoothed log weights ``(case, sample)`` that sum to one, and each case's k."""
+    floor = log_weights.max(axis=-1, keepdims=True) - 700
+    # ArviZ takes log likelihoods, which are minus the log weights of leaving one out.
+    smoothed, k = _array_stats().psislw(
+        -np.maximum(log_weights, floor), r_eff=relative_ess, axis=-1
+    )
+    return smoothed, k
+
+
 def data_tree(groups: Mapping[str, Mapping[str, np.ndarray]], attrs: Mapping[str, Any]) -> Any:
     """Return ArviZ's DataTree. Observations run along ``row``, other arrays along the draws."""
     import xarray as xr

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ class Coordinate:
         least, most = (0.0, np.inf) if self.on_exp else self.limits
         return max(self.prior.support[0], least), min(self.prior.support[1], most)
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest theta."""
         low, high = sorted(self.standardise(np.array(self.range)))
@@ -76,7 +77,10 @@ def stan_priors(coordinates: Sequence[Coordinate]) -> dict[str, Any]:
         "low": [c.bounds[0] for c in coordinates],
         "high": [c.bounds[1] for c in coordinates],
         "family": [c.prior.stan_family for c in coordinates],
-        "arguments": [[*vars(c.prior).values(), 0, 0, 0][:4] for c in coordinates],
+        "arguments": [
+            [*(vars(c.prior).values() if c.prior.stan_family else ()), 0, 0, 0, 0][:4]
+            for c in coordinates
+        ],
         "shift": [c.shift for c in coordinates],
         "stretch": [c.stretch for c in coordinates],
         "on_exp": [int(c.on_exp) for c in coordinates],
@@ -85,7 +89,8 @@ def stan_priors(coordinates: Sequence[Coordinate]) -> dict[str, Any]:
 
 def log_prior(coordinates: Sequence[Coordinate], theta: np.ndarray) -> Any:
     """Return the log prior density of points ``(point, coordinate)``, up to a constant."""
-    return sum(c.log_prior(theta[:, at]) for at, c in enumerate(coordinates) if not c.fixed)
+    stated = [(at, c) for at, c in enumerate(coordinates) if c.prior.stan_family]
+    return sum(c.log_prior(theta[:, at]) for at, c in stated)
 
 
 def sd_coordinate(name: str, stated: Mapping[str, Prior], unit: float, width: float) -> Coordinate:

@@ -97,7 +97,12 @@ def match_moments(
     points, proposal = student_draws(ellipse, count, 5, rng)
     log_weights = log_density(points) - proposal
     weights = np.exp(log_weights - log_weights.max())
-    weights /= weights.sum()
+    return refitted(ellipse, points, weights), weights.sum() ** 2 / (weights @ weights) / count
+
+
+def refitted(ellipse: Ellipse, points: np.ndarray, weights: np.ndarray) -> Ellipse:
+    """Move the ellipse to the mean and the covariance of weighted points."""
+    weights = weights / weights.sum()
     effective = 1 / (weights @ weights)
     # Few effective draws say little, so the old ellipse keeps some weight.
     trust = effective / (effective + 2 * len(ellipse.centre))
@@ -105,7 +110,7 @@ def match_moments(
     covariance = trust * ((points - mean).T * weights) @ (points - mean)
     covariance += (1 - trust) * ellipse.covariance
     centre = trust * mean + (1 - trust) * ellipse.centre
-    return Ellipse(centre, np.linalg.cholesky(covariance)), effective / count
+    return Ellipse(centre, np.linalg.cholesky(covariance))
 
 
 def dispersed_starts(

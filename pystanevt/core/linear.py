@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.core.coordinates import Coordinate
-from pystanevt.core.sampling import Draws
+from pystanevt.core.posterior import Draws
 from pystanevt.errors import InputError
 from pystanevt.formula.design import Design, orthogonaliser
 from pystanevt.formula.terms import Formula
@@ -37,18 +37,17 @@ class LinearPart:
         origin: float,
         unit: float,
         default_sd: float,
+        centred: bool = False,
     ) -> Self:
-        """Give each coefficient its stated prior, or a normal one of ``default_sd`` units."""
+        """Give each coefficient its stated prior, or a normal one of ``default_sd`` units.
+
+        ``centred`` says that the predictor varies with covariates, even if its formula has none.
+        """
         design = Design.learn(formula, frame)
-        if len(frame) <= len(design.names) + 2:
-            raise InputError(
-                f"{len(frame)} rows are too few for {len(design.names) + 1} coefficients. Use "
-                "fewer terms."
-            )
         names = [f"{label}[{name}]" for name in design.names]
         kept = [name for name in design.names if f"{label}[{name}]" in stated]
         transform = orthogonaliser(design, frame, kept)
-        centre = centre_name(label, formula)
+        centre = centre_name(label, centred or bool(formula.covariates))
         default = Normal(origin, default_sd * abs(unit))
         coordinates = [Coordinate(centre, stated.get(centre, default), origin, unit)]
         for place, name in enumerate(names):
@@ -88,14 +87,15 @@ class LinearPart:
 
 def coefficient_draws(label: str, design: Design, draws: Draws) -> np.ndarray:
     """Return the coefficients of ``design.full_matrix``, as ``(column, sample)``."""
-    names = [centre_name(label, design.formula), *(f"{label}[{name}]" for name in design.names)]
+    centre = centre_name(label, f"{label}[centre]" in draws.parameters)
+    names = [centre, *(f"{label}[{name}]" for name in design.names)]
     parts = [draws.stacked(names), *([draws.latent[f"{label}_smooths"]] if design.bases else [])]
     return np.ascontiguousarray(np.concatenate(parts, axis=-1).reshape(-1, design.width).T)
 
 
-def centre_name(label: str, formula: Formula) -> str:
+def centre_name(label: str, varies: bool) -> str:
     """Return the name of a predictor's value at the means of its covariates."""
-    return f"{label}[centre]" if formula.covariates else f"{label}[Intercept]"
+    return f"{label}[centre]" if varies else f"{label}[Intercept]"
 
 
 def coefficient_names(label: str, formula: Formula) -> list[str]:
@@ -103,4 +103,7 @@ def coefficient_names(label: str, formula: Formula) -> list[str]:
     for name in {"centre", "Intercept"} & set(formula.term_names):
         raise InputError(f"A covariate cannot be called {name!r}, as a parameter is. Rename it.")
     lines = [smooth.name for smooth in formula.smooths if smooth.kind == "ps" and not smooth.by]
-    return [centre_name(label, formula), *(f"{label}[{n}]" for n in formula.term_names + lines)]
+    return [
+        centre_name(label, bool(formula.covariates)),
+        *(f"{label}[{n}]" for n in formula.term_names + lines),
+    ]

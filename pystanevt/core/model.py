@@ -8,7 +8,8 @@ import pandas as pd
 
 from pystanevt.console import warn
 from pystanevt.core.chunks import check_size
-from pystanevt.core.sampling import Posterior, Settings, sample
+from pystanevt.core.posterior import Posterior
+from pystanevt.core.sampling import Settings, sample
 from pystanevt.errors import ConvergenceWarning, InputError
 from pystanevt.inputs.columns import as_table
 from pystanevt.inputs.options import choice
@@ -52,13 +53,16 @@ class Model(ABC, Generic[FitT]):
             The same seed gives the same draws. Without one, the fit records the seed it picked.
         chains, draws : int
             The number of chains, and of draws that each keeps.
-        method : {"auto", "nuts"}
+        method : {"auto", "nuts", "importance", "metropolis", "gibbs"}
             ``"auto"`` makes exact draws where the model allows them, and otherwise runs NUTS.
+            ``"importance"`` is far quicker, needs no Stan, and goes on to NUTS if its checks
+            fail; a chain does not have it. The last two are for the extreme-value models.
         progress : bool, optional
             Whether to show progress. By default only long work shows it.
         **options
             ``warmup``, ``adapt_delta`` and ``max_treedepth`` tune NUTS, which is seldom needed.
-            ``timeout`` limits each run of NUTS, in seconds.
+            ``timeout`` limits each run of NUTS, in seconds. Metropolis and Gibbs take ``warmup``,
+            their burn-in, and ``thin``.
 
         Returns
         -------

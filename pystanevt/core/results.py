@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,9 @@ from pystanevt import plots
 from pystanevt.core import arviz_bridge, storage
 from pystanevt.core.chunks import check_size
 from pystanevt.core.diagnostics import Diagnostics
-from pystanevt.core.sampling import Run, main_parameters
+from pystanevt.core.mixtures import draw_quantiles
+from pystanevt.core.posterior import Posterior, main_parameters
+from pystanevt.core.sampling import Run, Settings, sample
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 
@@ -25,6 +27,7 @@ Names = str | Sequence[str] | None
 
 QUANTILES = {"q2.5": 0.025, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q97.5": 0.975}
 _ROWS_IN_REPR = 30
+_REFIT_SHAPE = 4, 1000
 
 
 class Results(ABC):
@@ -103,11 +106,17 @@ class Results(ABC):
         -------
         pandas.DataFrame
             Indexed by parameter: ``mean sd q2.5 q25 q50 q75 q97.5 mcse ess_bulk ess_tail r_hat``.
-            A fixed parameter has no convergence statistics.
+            A fixed parameter has no convergence statistics. After importance sampling, the ESS is
+            that of the weights, and there is no R-hat.
         """
         names = self._select(parameters)
-        values = self._run.draws.stacked(names)
-        return self._describe(names).assign(
+        table, values = self._describe(names), self._run.draws.stacked(names)
+        if self.method == "importance":  # resampled draws look independent, but repeat
+            ess = np.where(table["sd"] > 0, self.diagnostics.min_ess, np.nan)
+            return table.assign(
+                mcse=table["sd"] / np.sqrt(ess), ess_bulk=ess, ess_tail=ess, r_hat=np.nan
+            )
+        return table.assign(
             mcse=arviz_bridge.mcse(values),
             ess_bulk=arviz_bridge.ess_bulk(values),
             ess_tail=arviz_bridge.ess_tail(values),
@@ -261,6 +270,15 @@ class Results(ABC):
         made = f"{chains} x {draws:,} {law} draws ({self.method}, seed {self.seed})"
         return [*self._description(), made]
 
+    def _posterior_again(self, *, prior_only: bool = False, omit: int | None = None) -> Posterior:
+        """Join the model to the fitted rows again, perhaps without one term of the likelihood."""
+        return self.model._posterior(self._data, prior_only=prior_only, omit=omit)
+
+    def _refit(self, model: Any, posterior: Posterior) -> Self:
+        """Sample another posterior with this fit's seed, silently."""
+        settings = Settings(self.seed, *_REFIT_SHAPE, "auto", False, {})
+        return type(self)(model, posterior.data, posterior.state, sample(posterior, settings))
+
     def _series_column(self) -> str | None:
         """Return the name of the column that tells independent series apart, if there is one."""
         return getattr(self.model, "series", None)
@@ -297,7 +315,7 @@ class Results(ABC):
         # Measured from the first draw, so that a fixed value keeps an sd of exactly 0.
         offsets = values - values[:, :1]
         columns = {"mean": values[:, 0] + offsets.mean(axis=1), "sd": offsets.std(axis=1, ddof=1)}
-        quantiles = np.quantile(values, list(QUANTILES.values()), axis=1)
+        quantiles = draw_quantiles(values, list(QUANTILES.values())).T
         columns |= dict(zip(QUANTILES, quantiles, strict=True))
         return pd.DataFrame(columns, index=pd.Index(names, name="parameter"))
 

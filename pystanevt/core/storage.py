@@ -12,7 +12,8 @@ import pandas as pd
 from pystanevt.core.diagnostics import Diagnostics
 from pystanevt.core.encoding import decode, encode
 from pystanevt.core.model import Model
-from pystanevt.core.sampling import Draws, Run
+from pystanevt.core.posterior import Draws
+from pystanevt.core.sampling import Run
 from pystanevt.errors import InputError
 
 FORMAT_VERSION = 1

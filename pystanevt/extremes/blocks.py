@@ -1,44 +1,58 @@
-"""The largest or smallest value of each year or season."""
+"""The largest or smallest values of each year or season."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pystanevt.console import say
 from pystanevt.errors import InputError
-from pystanevt.extremes.record import Record, Season
+from pystanevt.extremes.clusters import check_run, run_in_days
+from pystanevt.extremes.record import Record, event_table
 from pystanevt.inputs import options
 
 
 def block_maxima(
-    series: pd.Series,
+    series: Any,
     *,
-    months: Sequence[int] | None = None,
+    months: Sequence[int] | str | None = None,
     min_coverage: float = 0.9,
     minima: bool = False,
-) -> pd.DataFrame:
+    days: float | None = None,
+    statistic: str = "sum",
+    largest: int = 1,
+    decluster: bool | float | str = True,
+) -> Any:
     """Return the maximum of each calendar year, or of each year's season.
 
     Blocks that were not observed well enough are left out. They are named on standard error,
-    and listed with their coverage in the result's ``attrs["left_out"]``.
+    and listed with their coverage in the result's ``attrs["left_out"]``. `audit` has the detail.
 
     Parameters
     ----------
     series : pandas.Series
         Values indexed by dates or times, in any order.
-    months : list of int, optional
+    months : list of int or "water year", optional
         Every month of the season, such as ``(12, 1, 2)``. A season that crosses New Year
-        belongs to the year in which it ends.
+        belongs to the year in which it ends. A water year runs from October.
     min_coverage : float
         The share of a block that must have been observed.
     minima : bool
         Take the smallest value instead.
+    days : float, optional
+        First take the ``statistic`` of every run of so many days, such as 3 or 0.25.
+        Each is dated by its last row.
+    statistic : {"sum", "mean"}
+        Of those days.
+    largest : int
+        Take so many events from each block, for ``GEV(..., block="year")``.
+    decluster : bool, float or str
+        How far apart those events must be, as in `peaks_over_threshold`.
 
     Returns
     -------
     pandas.DataFrame
-        Columns ``year``, the series' name, ``time`` and ``coverage``.
+        Columns ``year``, the series' name, ``time`` and ``coverage``; with ``largest``, ``rank``.
 
     Examples
     --------
@@ -49,49 +63,56 @@ def block_maxima(
     0  1948  115.0 1948-07-15       1.0
     1  1949  113.0 1949-07-14       1.0
     """
-    if not isinstance(series, pd.Series) or not len(series):
-        raise InputError(
-            "series must be a pandas Series indexed by dates, and not empty: "
-            'table.set_index("date")["value"].'
-        )
-    name = "value" if series.name is None else str(series.name)
-    if name in ("year", "time", "coverage"):
-        raise InputError(f"The result has its own column {name!r}. Rename the series.")
-    least = options.number("min_coverage", min_coverage, -1e-9, 1 + 1e-9)
-    times = pd.Series(series.index, name=series.index.name or "index")
-    record = Record.read(series.rename(name), times, Season.read(months))
-    blocks = record.blocks
-    whole = (blocks["coverage"] >= least) & (blocks["coverage"] > 0)
-    if not whole.any():
-        raise _no_block_error(record, least)
-
-    extreme = np.nanargmin if options.flag("minima", minima) else np.nanargmax
-    kept = blocks[whole]
-    places = [
-        a + extreme(record.values[a:b]) for a, b in zip(kept["start"], kept["stop"], strict=True)
-    ]
-    dated = isinstance(series.index, pd.DatetimeIndex)
-    table = pd.DataFrame(
-        {
-            "year": kept.index,
-            name: record.values[places],
-            "time": series.index[record.rows[places]] if dated else record.clock[places],
-            "coverage": kept["coverage"].to_numpy(),
-        }
+    least, sign = least_coverage(min_coverage), -1 if options.flag("minima", minima) else 1
+    record, run = Record.of(series, months), check_run(decluster)
+    values, observed = record.windows(days, statistic)
+    coverage = record.coverage(observed)
+    whole = (coverage >= least) & (coverage > 0)
+    count, apart = options.whole("largest", largest, 1, 1000), run_in_days(run, record, days)
+    blocks = map(slice, record.seasons["start"][whole], record.seasons["stop"][whole])
+    found = [_largest(sign * values[rows], record, rows, count, apart) for rows in blocks]
+    if not any(found):
+        raise no_block_error(record, least, coverage)
+    places = np.concatenate(found).astype(int)
+    ranks = (
+        {"rank": [rank for block in found for rank in range(1, len(block) + 1)]}
+        if count > 1
+        else {}
     )
-    table.attrs["left_out"] = left_out = blocks.loc[~whole, "coverage"].to_dict()
+    table = event_table(
+        series, record, places, values, coverage=coverage[record.season_of(places)], **ranks
+    )
+    years = record.seasons.index[~whole].tolist()
+    table.attrs["left_out"] = left_out = dict(zip(years, coverage[~whole].tolist(), strict=True))
     if left_out:
         shares = ", ".join(f"{year} ({share:.0%})" for year, share in left_out.items())
         say(f"left out {len(left_out)} block(s) with under {least:.0%} observed: {shares}")
     return table
 
 
-def _no_block_error(record: Record, least: float) -> InputError:
-    seen = np.unique(
-        record.clock[~np.isnan(record.values)].astype("datetime64[M]").astype(int) % 12
-    )
+def least_coverage(min_coverage: Any) -> float:
+    """Return the checked ``min_coverage``."""
+    return options.number("min_coverage", min_coverage, -1e-9, 1 + 1e-9)
+
+
+def no_block_error(record: Record, least: float, coverage: np.ndarray) -> InputError:
+    """Return the error for a record without one usable block."""
     return InputError(
         f"No block ({record.season}) has {least:.0%} of its time observed; the best has "
-        f"{max(record.blocks['coverage'], default=0):.0%}. The record has values in months "
-        f"{tuple((seen + 1).tolist())}. Name its season with months=, or lower min_coverage."
+        f"{coverage.max(initial=0):.0%}. The record has values in months {record.months_seen}. "
+        "Name its season with months=, or lower min_coverage."
     )
+
+
+def _largest(
+    values: np.ndarray, record: Record, rows: slice, count: int, apart: float
+) -> list[int]:
+    """Take the largest value, rule out its neighbours, and so on."""
+    values[np.isnan(values)] = -np.inf
+    places: list[int] = []
+    while len(places) < count and values[best := int(values.argmax())] > -np.inf:
+        places.append(rows.start + best)
+        if count > 1:
+            times = record.instants[rows]
+            values[np.abs(times - times[best]) / np.timedelta64(1, "D") <= apart] = -np.inf
+    return places

@@ -14,13 +14,13 @@ def _nonzero(shape: np.ndarray) -> np.ndarray:
     return np.where(shape == 0, 1e-100, shape)
 
 
-def gumbel_variate(z: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """Return h = log1p(shape * z) / shape; beyond an end of the support it is infinite."""
+def gumbel_variate(z: np.ndarray, shape: np.ndarray, times: Any = 1, out: Any = None) -> np.ndarray:
+    """Return h = log1p(shape * z * times) / shape; beyond an end of the support it is infinite."""
     shape = _nonzero(shape)
-    h = shape * z
+    h = np.multiply(z, shape * times, out=out)
     with np.errstate(divide="ignore"):
         np.log1p(np.maximum(h, -1, out=h), out=h)
-    h /= shape
+    h *= 1 / shape
     return h
 
 
@@ -28,6 +28,22 @@ def standard_value(h: Any, shape: np.ndarray) -> np.ndarray:
     """Return the z whose Gumbel variate is ``h``."""
     shape = _nonzero(shape)
     return np.expm1(shape * h) / shape
+
+
+def log_event(h: np.ndarray, log_scale: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """Return the log intensity of an event with the variate ``h``. It is linear, so sums work."""
+    return -log_scale - (1 + shape) * h
+
+
+def log_event_between(expected: np.ndarray, *, maxima: bool) -> np.ndarray:
+    """Return the log weight of an event within bounds, between which so many are ``expected``."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.log(-np.expm1(-expected) if maxima else expected)
+
+
+def variate_of_period(periods: Any, blocks_per_year: float = 1) -> np.ndarray:
+    """Return the Gumbel variate of a block's extreme at the level of these return periods."""
+    return -np.log(-np.log1p(-1 / np.asarray(periods)) / blocks_per_year)
 
 
 @dataclass(frozen=True)
@@ -61,11 +77,11 @@ class Gev:
         """Return the chance that a block's extreme lies beyond ``x``."""
         return -np.expm1(-self.intensity(x))
 
-    def log_pdf(self, x: np.ndarray) -> np.ndarray:
-        """Return the log density, which is -inf outside the support."""
+    def log_pdf(self, x: np.ndarray, *, maxima: bool = True) -> np.ndarray:
+        """Return the log density, -inf outside the support; without ``maxima``, the intensity's."""
         h = self.variate(x)
         with np.errstate(over="ignore", invalid="ignore"):
-            inside = -np.log(self.scale) - (1 + self.shape) * h - np.exp(-h)
+            inside = log_event(h, np.log(self.scale), self.shape) - (np.exp(-h) if maxima else 0)
         return np.where(np.isfinite(h), inside, -np.inf)
 
     def cdf_and_pdf(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -86,13 +102,37 @@ class Gev:
         shape = np.where(np.abs(self.shape) < 1e-8, 1e-8, self.shape)
         return self.location + self.sign * self.scale * (scipy.special.gamma(1 - shape) - 1) / shape
 
-    def over(self, blocks: float) -> Self:
+    def over(self, blocks: Any) -> Self:
         """Return the distribution of the most extreme of so many blocks."""
-        if blocks == 1:
+        if np.all(blocks == 1):
             return self
         return replace(
             self, location=self.value(np.log(blocks)), scale=self.scale * blocks**self.shape
         )
+
+
+@dataclass(frozen=True)
+class Gpd(Gev):
+    """Generalised Pareto distributions: those of peaks beyond a threshold, the ``location``."""
+
+    @classmethod
+    def beyond(cls, yearly: Gev, threshold: np.ndarray) -> Self:
+        """Return the law of a peak, given that it passes the threshold."""
+        scale = yearly.scale + yearly.shape * yearly.sign * (threshold - yearly.location)
+        # A draw whose end point falls short of the threshold expects no excess at all.
+        scale = np.maximum(scale, 1e-9 * yearly.scale)
+        return cls(np.broadcast_to(threshold, scale.shape), scale, yearly.shape, yearly.sign)
+
+    def log_pdf(self, x: np.ndarray, *, maxima: bool = False) -> np.ndarray:
+        return super().log_pdf(x, maxima=False)
+
+    def cdf_and_pdf(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        beyond = np.minimum(self.intensity(x), 1)
+        pdf = np.where(beyond < 1, np.exp(self.log_pdf(x)), 0)
+        return 1 - beyond if self.sign > 0 else beyond, pdf
+
+    def quantile(self, probability: Any) -> np.ndarray:
+        return self.value(-np.log(1 - probability if self.sign > 0 else probability))
 
 
 def l_moment_estimates(values: np.ndarray) -> tuple[float, float, float]:

@@ -1,11 +1,11 @@
 """The fit of an extreme-value model: predictions and scores, for any covariate values."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from pystanevt import plots
 from pystanevt.checks.residuals import ordered_residuals
@@ -13,10 +13,12 @@ from pystanevt.core import mixtures
 from pystanevt.core.results import labelled_samples
 from pystanevt.errors import InputError
 from pystanevt.extremes.distribution import Gev
-from pystanevt.extremes.levels import ReturnLevels
-from pystanevt.formula.covariates import read_like
+from pystanevt.extremes.mle import maximise
+from pystanevt.extremes.risks import Risks
+from pystanevt.extremes.sensitivity import Sensitivity
+from pystanevt.formula.covariates import typical_values
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_rows, as_table
+from pystanevt.inputs.columns import as_rows, as_table, column, labels
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 _POINTS_IN_BAND = 40
 
 
-class ExtremesFit(ReturnLevels):
+class ExtremesFit(Risks, Sensitivity):
     """The fit of an extreme-value model. It has all that a `Fit` has, and return levels.
 
     Wherever rows are asked for, as ``new`` or ``at``, give a DataFrame, or a dict whose values
@@ -33,7 +35,7 @@ class ExtremesFit(ReturnLevels):
     """
 
     def predict(self, new: Any = None, *, interval: float = 0.95) -> pd.DataFrame:
-        """Return the predictive distribution of each row's block extreme.
+        """Return the predictive distribution of each row's block extreme; for peaks, the year's.
 
         Parameters
         ----------
@@ -109,6 +111,9 @@ class ExtremesFit(ReturnLevels):
     def score(self, test: pd.DataFrame) -> pd.DataFrame:
         """Score the predictions of held-out blocks.
 
+        Of the r largest, only the largest is scored. A threshold model scores the size of each
+        peak, given that it passed the threshold.
+
         Parameters
         ----------
         test : pandas.DataFrame
@@ -120,16 +125,14 @@ class ExtremesFit(ReturnLevels):
             With the index of ``test``: ``lpd``, the log predictive density (higher is better),
             and ``crps``, in the response's units (lower is better).
         """
-        response = self.model._response
-        rows = read_like(as_table(test, "test"), self._data, [*self._laws.covariates, response])
-        rows = rows[rows[response].notna().to_numpy()]
-        y = rows[response].to_numpy()
+        rows = self._scored_rows(as_table(test, "test"))
+        y = rows[self.model._response].to_numpy()
 
         def scores(laws: Gev, places: np.ndarray) -> np.ndarray:
             lpd = mixtures.log_mean_exp(laws.log_pdf(y[places, None]))
             return np.column_stack([lpd, mixtures.crps(laws, y[places])])
 
-        return pd.DataFrame(self._laws.apply(rows, 2, scores), rows.index, ["lpd", "crps"])
+        return pd.DataFrame(self._event_laws.apply(rows, 2, scores), rows.index, ["lpd", "crps"])
 
     def compare_mle(self) -> pd.DataFrame:
         """Set the posterior beside maximum likelihood on the same rows.
@@ -139,7 +142,7 @@ class ExtremesFit(ReturnLevels):
         pandas.DataFrame
             By parameter: the posterior's ``mean sd q2.5 q50 q97.5``, then ``mle`` and ``mle_se``.
         """
-        estimates = self.model.mle(self._data).estimates
+        estimates = maximise(self._posterior_again()).estimates
         table = self._describe(self._select(None)).drop(columns=["q25", "q75"])
         return table.assign(mle=estimates["estimate"], mle_se=estimates["se"])
 
@@ -152,6 +155,8 @@ class ExtremesFit(ReturnLevels):
         intervals: Sequence[float] = (0.5, 0.9),
     ) -> pd.DataFrame:
         """Return predictive intervals along one covariate: the table behind `plot_predictive`.
+
+        They are for a block's extreme, or in a threshold model for one peak.
 
         Parameters
         ----------
@@ -176,10 +181,7 @@ class ExtremesFit(ReturnLevels):
             axis.max(),
             *([] if until is None else [options.number("until", until)]),
         ]
-        held = {
-            name: values.mean() if values.dtype.kind == "f" else values.cat.categories[0]
-            for name, values in self._data[self._laws.covariates].items()
-        }
+        held = typical_values(self._data[self._event_laws.covariates])
         if at is not None:
             if len(given := as_rows(at, "at")) > 1:
                 raise InputError("Here, at takes a single value for each covariate.")
@@ -187,8 +189,12 @@ class ExtremesFit(ReturnLevels):
                 raise options.unknown("covariate", name, held)
             held |= given.iloc[0].to_dict()
         grid = as_rows(held | {axis.name: np.linspace(min(ends), max(ends), _POINTS_IN_BAND)}, "at")
-        found = self.predictive_quantiles([0.5, *(0.5 - widths / 2), *(0.5 + widths / 2)], grid)
-        median, (lower, upper) = found.iloc[:, 0], np.split(found.to_numpy().T[1:], 2)
+        wanted = np.array([0.5, *(0.5 - widths / 2), *(0.5 + widths / 2)])
+        rows = self._read(grid, self._event_laws.covariates)
+        found = self._event_laws.apply_distinct(
+            rows, len(wanted), lambda g: mixtures.quantiles(g, wanted)
+        )
+        median, (lower, upper) = found[:, 0], np.split(found.T[1:], 2)
         bands = [
             grid.assign(interval=width, median=median, lower=low, upper=high)
             for width, low, high in zip(widths, lower, upper, strict=True)
@@ -216,8 +222,11 @@ class ExtremesFit(ReturnLevels):
         """
         bands = self.predictive_bands(along=along, until=until, at=at, intervals=intervals)
         axis = self._axis(along)
-        held = bands[[name for name in self._laws.covariates if name != axis.name]].iloc[:1]
-        return plots.extremes.predictive(bands, axis, self._data[self.model._response], held)
+        held = bands[[name for name in self._event_laws.covariates if name != axis.name]].iloc[:1]
+        shown = self._scored(self._data)
+        return plots.extremes.predictive(
+            bands, axis[shown], self._data[self.model._response][shown], held
+        )
 
     def predictive_densities(self, at: Any = None) -> pd.DataFrame:
         """Return the predictive density for chosen covariates, such as a few years.
@@ -272,7 +281,25 @@ class ExtremesFit(ReturnLevels):
         pandas.DataFrame
             ``expected residual lower upper``, indexed by the fitted rows, least extreme first.
         """
-        return ordered_residuals(self._residuals, lambda p: -np.log(-np.log(p)), interval)
+        values, variates, _, at_risk = self._positions
+        residuals = pd.Series(variates, values.index)
+        if not len(self._evidence.limits):
+            return ordered_residuals(residuals, lambda p: -np.log(-np.log(p)), interval)
+        # The intensity at an event is a sum of exponential steps, and so nearly a gamma variable.
+        mean, variance = (np.cumsum(at_risk[::-1] ** -power)[::-1] for power in (1.0, 2.0))
+        ends = options.interval_probabilities(interval)[:, None]
+        expected, lower, upper = -np.log(
+            scipy.special.gammainccinv(mean**2 / variance, ends) * variance / mean
+        )
+        return pd.DataFrame(
+            {
+                "expected": expected,
+                "residual": residuals.to_numpy(),
+                "lower": lower,
+                "upper": upper,
+            },
+            values.index,
+        )
 
     def plot_qq(self, *, interval: float = 0.95) -> "ggplot":
         """Plot the residuals against their expected values, with a pointwise envelope.
@@ -288,31 +315,34 @@ class ExtremesFit(ReturnLevels):
         """
         return plots.checks.qq(self.residual_quantiles(interval=interval), "Gumbel", interval)
 
-    @cached_property
-    def _residuals(self) -> pd.Series:
-        y = self._observed()[1]
-        medians = self._laws.apply(
-            self._data, 1, lambda g, places: np.median(g.variate(y[places, None]), axis=1)[:, None]
-        )
-        return pd.Series(medians[:, 0], index=self._data.index)
-
     def _axis(self, along: str | None) -> pd.Series:
         numeric = [name for name in self._laws.covariates if self._data[name].dtype.kind == "f"]
         if along is None and not numeric:
-            return pd.Series(np.arange(1.0, len(self._data) + 1), self._data.index, name="block")
+            return pd.Series(np.arange(1.0, len(self._data) + 1), self._data.index, name="row")
         return self._data[options.choice("numeric covariate", along or numeric[0], numeric)]
 
     def _rows(self, new: Any) -> pd.DataFrame:
-        if new is None:
-            return self._data
-        return read_like(as_rows(new, "new"), self._data, self._laws.covariates)
+        return self._data if new is None else self._read(as_rows(new, "new"), self._laws.covariates)
+
+    def _scored_rows(self, test: pd.DataFrame) -> pd.DataFrame:
+        rows = self._read(test, [*self._laws.covariates, self.model._response])
+        if self.model.block and self.model.block not in rows:
+            rows[self.model.block] = labels(column(test, self.model.block))
+        return rows[self._scored(rows)]
+
+    def _scored(self, rows: pd.DataFrame) -> np.ndarray:
+        """Mark the clean rows that `_event_laws` describe."""
+        y = self.model._sign * rows[self.model._response]
+        if self.model.block:
+            return (
+                y.groupby(rows[self.model.block].to_numpy()).rank("first", ascending=False) == 1
+            ).to_numpy()
+        return y.notna().to_numpy()
 
     def _description(self) -> list[str]:
-        return [*self.model._equations(), f"{len(self._data):,} blocks"]
-
-    def _observed(self) -> tuple[str, np.ndarray]:
-        return self.model._response, self._data[self.model._response].to_numpy()
-
-    def _log_likelihood(self, observations: slice) -> np.ndarray:
-        rows, y = self._data.iloc[observations], self._observed()[1][observations]
-        return self._laws.apply(rows, self._size, lambda g, places: g.log_pdf(y[places, None]))
+        count = (
+            f"{len(self._data):,} values in {self._data[self.model.block].nunique():,}"
+            if self.model.block
+            else f"{len(self._data):,}"
+        )
+        return [*self.model._equations(), f"{count} blocks"]

@@ -2,32 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import cast
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pystanevt.core.coordinates import check_prior_names
-from pystanevt.core.linear import coefficient_names
-from pystanevt.core.model import Model
 from pystanevt.errors import InputError
-from pystanevt.extremes import mle
+from pystanevt.extremes import maxima
+from pystanevt.extremes.evidence import Evidence, Reading
 from pystanevt.extremes.fit import ExtremesFit
-from pystanevt.extremes.posterior import (
-    DEFAULT_SHAPE_PRIOR,
-    LOCATION_SD,
-    LOG_SCALE_SD,
-    ExtremesPosterior,
-    shape_coordinate,
-)
-from pystanevt.formula.parser import parse
-from pystanevt.formula.terms import Formula
+from pystanevt.extremes.model import ExtremesModel
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_table
-from pystanevt.priors import Prior, Priors
+from pystanevt.inputs.tables import freeze, thaw
+from pystanevt.priors import Prior
 
 
 @dataclass(frozen=True, repr=False)
-class GEV(Model[ExtremesFit]):
+class GEV(ExtremesModel[ExtremesFit]):
     """The generalised extreme-value distribution, with covariates in its location and log scale.
 
     A positive shape is a heavy tail; SciPy's ``c`` is minus the shape.
@@ -35,7 +26,8 @@ class GEV(Model[ExtremesFit]):
     Parameters
     ----------
     formula : str
-        The response and the location's terms, such as ``"tmax ~ year"`` or ``"flow ~ 1"``.
+        The response and the location's terms, such as ``"tmax ~ year"``, ``"tmax ~ s(year)"``
+        or ``"flow ~ 1"``.
     scale : str
         The terms of the log scale.
     minima : bool
@@ -46,6 +38,23 @@ class GEV(Model[ExtremesFit]):
     prior : dict, optional
         Distributions by parameter, in the data's units, such as ``{"shape": Normal(0, 0.2)}``.
         Those left out are weak; ``fit.priors`` shows what they came to.
+    fixed_dispersion : bool
+        Let the formula's terms multiply the location and the scale by one factor, as studies
+        of rainfall do. Their coefficients are then ``log_scale[...]``.
+    block : str, optional
+        The column that names each row's block, if the rows are the r largest of each.
+    largest : int, optional
+        With ``block``, use only so many of each block's values.
+    resolution : float, optional
+        The step to which the values were rounded.
+    bounds : pair of str, optional
+        Columns of lower and upper bounds, for values that are known only so far. Either may be
+        missing in a row; where one is given, the row's response is not used.
+    history : dict or pandas.DataFrame, optional
+        Years without a row, in which nothing passed a ``threshold``. Give their number, as in
+        ``{"years": 76, "threshold": 190_000}``, or their covariates, as in
+        ``{"year": range(1828, 1901), "threshold": 190_000}``. Historical floods are rows of the
+        data.
 
     Examples
     --------
@@ -62,84 +71,60 @@ class GEV(Model[ExtremesFit]):
     scale: str = "~ 1"
     minima: bool = False
     blocks_per_year: float = 1
-    prior: Mapping[str, Prior] | None = None
+    prior: Mapping[Any, Prior] | None = None
+    fixed_dispersion: bool = False
+    block: str | None = None
+    largest: int | None = None
+    resolution: float | None = None
+    bounds: tuple[str, str] | None = None
+    history: Any = None
 
     _fit_class = ExtremesFit
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._set(
-            minima=options.flag("minima", self.minima),
             blocks_per_year=options.number("blocks_per_year", self.blocks_per_year, 0),
-            prior=Priors(self.prior),
+            history=freeze(self.history, "history"),
         )
-        if self._response in self._formulas[1].covariates:
-            raise InputError("The response cannot be a covariate of its own scale.")
-        check_prior_names(self._stated, self._prior_names(), final=False)
-        if {"scale", "log_scale[Intercept]"} <= self._stated.keys():
-            raise InputError("Give a prior to 'scale' or to 'log_scale[Intercept]', not to both.")
-        shape_coordinate(self._stated)
+        if self.bounds is not None:
+            if np.shape(self.bounds) != (2,):
+                raise InputError('bounds must name two columns, like ("low", "high").')
+            self._set(bounds=tuple(self.bounds))
+        lower, upper = self.bounds or (None, None)
+        self._check_columns(response=self._response, block=self.block, lower=lower, upper=upper)
+        if self.largest is not None:
+            self._set(largest=options.whole("largest", self.largest))
+            if self.block is None:
+                raise InputError(
+                    'largest needs the column that names the blocks, like block="year".'
+                )
+        if self.block and (self.bounds or self.resolution):
+            raise InputError("The r largest values must be exact: leave out bounds and resolution.")
+        if self.history:
+            maxima.historical_years(self)
 
-    def mle(self, data: pd.DataFrame) -> mle.MaximumLikelihood:
-        """Fit by maximum likelihood. Fixed values and bounds hold; other priors are ignored.
-
-        Parameters
-        ----------
-        data : pandas.DataFrame
-            As in `fit`.
-
-        Returns
-        -------
-        MaximumLikelihood
-            ``.estimates``, with ``estimate`` and ``se`` by parameter, and ``.log_likelihood``.
-
-        Raises
-        ------
-        SamplingError
-            If the likelihood has no maximum inside the bounds.
-        """
-        return mle.maximise(self._posterior(as_table(data), prior_only=False))
-
-    def __repr__(self) -> str:
-        sd = f"sd({self._response})"
-        defaults = {
-            "location": f"{LOCATION_SD:g} {sd} wide",
-            "log_scale": f"{LOG_SCALE_SD:g} wide, about log {sd}",
-        }
-        priors = [f"{name} ~ {prior!r}" for name, prior in self._stated.items()]
-        priors += [f"shape ~ {DEFAULT_SHAPE_PRIOR!r}"] * ("shape" not in self._stated)
-        priors += [f"other {name}[...]: normal, {width}" for name, width in defaults.items()]
-        return "\n".join([*self._equations(), "Priors", *(f"  {line}" for line in priors)])
-
-    def _equations(self) -> list[str]:
-        location, scale = self._formulas
-        kind, tail = ("minima", "lower") if self.minima else ("maxima", "upper")
-        return [
-            f"GEV of block {kind}, {self.blocks_per_year:g} a year",
-            f"  {self._response} ~ GEV(location, scale, shape); shape > 0 is a heavy {tail} tail",
-            f"  location ~ {location}",
-            f"  log(scale) ~ {scale}",
+    def _heading(self) -> list[str]:
+        kind = "minima" if self.minima else "maxima"
+        of = (
+            f"the {self.largest or 'r'} most extreme values of each {self.block}"
+            if self.block
+            else f"block {kind}"
+        )
+        lines = [
+            f"GEV of {of}, {self.blocks_per_year:g} block(s) a year",
+            f"  {self._response} ~ GEV(location, scale, shape)",
         ]
+        if self.history:
+            years, levels = (
+                maxima.historical_years(self).sum(),
+                thaw(self.history)["threshold"].unique(),
+            )
+            lines.append(f"  in {years:g} more years, nothing passed {options.listing(levels, 3)}")
+        return lines
 
-    def _posterior(self, data: pd.DataFrame, *, prior_only: bool) -> ExtremesPosterior:
-        return ExtremesPosterior(self, data, prior_only=prior_only)
+    def _read(self, data: pd.DataFrame) -> Reading:
+        return maxima.read(self, data)
 
-    def _prior_names(self) -> list[str]:
-        location, scale = self._formulas
-        names = coefficient_names("location", location) + coefficient_names("log_scale", scale)
-        return names + ["scale"] * (not scale.covariates) + ["shape"]
-
-    @property
-    def _formulas(self) -> tuple[Formula, Formula]:
-        return parse(self.formula, response=True), parse(self.scale, response=False)
-
-    @property
-    def _response(self) -> str:
-        return cast(str, self._formulas[0].response)
-
-    @property
-    def _stated(self) -> Priors:
-        return cast(Priors, self.prior)
-
-    @property
-    def _sign(self) -> int:
-        return -1 if self.minima else 1
+    def _evidence(self, reading: Reading) -> Evidence:
+        return maxima.evidence(self, reading.data)

@@ -1,32 +1,48 @@
-"""The GEV that each posterior draw gives to each row of covariates."""
+"""The distribution that each posterior draw gives to each row of covariates."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pystanevt.core.chunks import chunks
-from pystanevt.core.linear import centre_name
-from pystanevt.extremes.distribution import Gev
+from pystanevt.extremes.distribution import Gev, Gpd
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.formula.design import Design
 
 
 @dataclass(frozen=True)
 class Laws:
-    """A fit's designs and draws, from which `Gev` arrays are made a few rows at a time."""
+    """A fit's designs and draws, from which `Gev` arrays are made a few rows at a time.
+
+    They are a block's laws, or with ``of_peaks`` those of a peak beyond the ``threshold``.
+    A GPD has a ``rate``, and no coefficients of the location.
+    """
 
     designs: Mapping[str, Design]
-    draws: Mapping[str, np.ndarray]
+    coefficients: Mapping[str, np.ndarray]
+    shape: np.ndarray
     sign: int
+    fixed_dispersion: bool = False
+    rate: np.ndarray | None = None
+    threshold: float | str | None = None
+    of_peaks: bool = False
 
     @property
     def covariates(self) -> list[str]:
-        """The columns that the location or the scale reads."""
-        names = (name for design in self.designs.values() for name in design.formula.covariates)
+        """The columns that the laws depend on."""
+        names = [name for design in self.designs.values() for name in design.formula.covariates]
+        if isinstance(self.threshold, str) and (self.of_peaks or self.rate is not None):
+            names.append(self.threshold)
         return list(dict.fromkeys(names))
+
+    def take(self, samples: Any) -> Self:
+        """Return the laws of some draws only."""
+        coefficients = {label: values[:, samples] for label, values in self.coefficients.items()}
+        rate = None if self.rate is None else self.rate[samples]
+        return replace(self, coefficients=coefficients, shape=self.shape[samples], rate=rate)
 
     def at(self, rows: pd.DataFrame) -> Gev:
         """Return the distributions of a few complete rows."""
@@ -39,7 +55,7 @@ class Laws:
         result = np.full((len(rows), width), np.nan)
         places = np.flatnonzero(rows[self.covariates].notna().all(axis=1))
         make = self._maker(rows.iloc[places])
-        for part in chunks(len(places), len(self.draws["shape"])):
+        for part in chunks(len(places), len(self.shape), 50_000):
             result[places[part]] = compute(make(part), places[part])
         return result
 
@@ -51,20 +67,27 @@ class Laws:
         return self.apply(rows.iloc[first], width, lambda laws, _: compute(laws))[back]
 
     def _maker(self, rows: pd.DataFrame) -> Callable[[slice], Gev]:
-        products = {}
-        for label, design in self.designs.items():
-            names = [centre_name(label, design.formula), *(f"{label}[{n}]" for n in design.names)]
-            matrix = np.column_stack([np.ones(len(rows)), design.matrix(rows)])
-            products[label] = matrix, np.stack([self.draws[name] for name in names])
-
-        def predictor(label: str, part: slice) -> np.ndarray:
-            matrix, coefficients = products[label]
-            return matrix[part] @ coefficients
+        matrices = {label: self.designs[label].full_matrix(rows) for label in self.coefficients}
+        named = isinstance(self.threshold, str)
+        levels = np.broadcast_to(
+            rows.get(self.threshold, np.nan) if named else self.threshold or 0, len(rows)
+        )[:, None]
+        log_scales = self.coefficients["log_scale"]
+        # A constant scale is one row, which broadcasts.
+        central = np.exp(log_scales[:1])
 
         def make(part: slice) -> Gev:
-            # A constant scale is one row, which broadcasts.
-            constant = "scale" in self.draws
-            scale = self.draws["scale"][None] if constant else np.exp(predictor("log_scale", part))
-            return Gev(predictor("location", part), scale, self.draws["shape"], self.sign)
+            scale = (
+                np.exp(matrices["log_scale"][part] @ log_scales) if len(log_scales) > 1 else central
+            )
+            if self.rate is not None:
+                block = Gev(levels[part], scale, self.shape, self.sign).over(self.rate)
+            else:
+                location = matrices["location"][part] @ self.coefficients["location"]
+                growth = scale / central if self.fixed_dispersion else None
+                block = Gev(
+                    location if growth is None else location * growth, scale, self.shape, self.sign
+                )
+            return Gpd.beyond(block, levels[part]) if self.of_peaks else block
 
         return make

@@ -1,6 +1,6 @@
 """Return levels and return periods, always in years."""
 
-from functools import cached_property
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,14 +8,10 @@ import pandas as pd
 
 from pystanevt import plots
 from pystanevt.core import mixtures
-from pystanevt.errors import InputError
+from pystanevt.errors import ExtrapolationWarning
 from pystanevt.extremes.distribution import Gev
-from pystanevt.extremes.laws import Laws
-from pystanevt.fit import Fit
-from pystanevt.formula.covariates import read_like
-from pystanevt.formula.design import Design
+from pystanevt.extremes.results import ExtremesResults
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_rows
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -23,10 +19,8 @@ if TYPE_CHECKING:
 _LONGEST_PERIOD = 1e10
 
 
-class ReturnLevels(Fit):
+class ReturnLevels(ExtremesResults):
     """The part of an extreme-value fit that speaks of the yearly extreme."""
-
-    _residuals: pd.Series  # of the fitted rows, on the standard Gumbel scale
 
     def return_level(self, periods: Any, *, at: Any = None, interval: float = 0.95) -> pd.DataFrame:
         """Return the level that a year's extreme passes with a chance of 1 / period.
@@ -52,13 +46,15 @@ class ReturnLevels(Fit):
 
         def levels(block: Gev) -> np.ndarray:
             year = self._yearly(block)
-            credible = np.stack([np.quantile(year.quantile(p), ends, axis=-1).T for p in below], 1)
+            credible = np.stack([mixtures.draw_quantiles(year.quantile(p), ends) for p in below], 1)
             found = np.dstack([credible, mixtures.quantiles(year, below)])
             return found.reshape(len(found), -1)
 
-        return self._crossed(
+        table = self._crossed(
             at, "period", years, ["median", "lower", "upper", "predictive"], levels
         )
+        self._check_levels(table["median"].to_numpy())
+        return table
 
     def return_period(self, level: Any, *, at: Any = None, interval: float = 0.95) -> pd.DataFrame:
         """Return 1 / the chance that a year's extreme passes a level.
@@ -86,13 +82,15 @@ class ReturnLevels(Fit):
                 found = np.dstack([*(1 / np.abs(summaries)), np.mean(chances == 0, axis=-1)])
             return found.reshape(len(found), -1)
 
+        self._check_levels(levels)
         names = ["median", "lower", "upper", "predictive", "infinite_share"]
         return self._crossed(at, "level", levels, names, periods)
 
     def observed_levels(self, *, at: Any = None) -> pd.DataFrame:
         """Return the observations as they would have been at chosen covariates, with periods.
 
-        These are the points of `plot_return_levels`. Periods are Gringorten's plotting positions.
+        These are the points of `plot_return_levels`. Their periods are plotting positions that
+        allow for historical years and for thresholds; the largest has Gringorten's.
 
         Parameters
         ----------
@@ -104,19 +102,18 @@ class ReturnLevels(Fit):
         pandas.DataFrame
             The covariates, and ``period level``.
         """
-        rows, count = self._at(at), len(self._residuals)
+        rows, (values, variates, beyond, _) = self._at(at), self._positions
         if self._laws.covariates:
-            residuals = np.sort(self._residuals.to_numpy())[:, None]
             # A few hundred draws settle a median well enough to plot.
             laws = [self._laws.at(rows.iloc[[row]]) for row in range(len(rows))]
             few = slice(None, None, max(1, self._size // 400))
-            levels = np.concatenate([np.median(g.take(few).value(residuals), axis=1) for g in laws])
+            levels = np.concatenate(
+                [np.median(g.take(few).value(variates[:, None]), axis=1) for g in laws]
+            )
         else:
-            sign = self._laws.sign
-            levels = np.tile(sign * np.sort(sign * self._observed()[1]), len(rows))
-        within = (np.arange(1, count + 1) - 0.44) / (count + 0.12)
-        periods = 1 / (1 - within**self.model.blocks_per_year)
-        table = rows.loc[rows.index.repeat(count)].reset_index(drop=True)
+            levels = np.tile(values.to_numpy(), len(rows))
+        periods = -1 / np.expm1(-beyond * self.model.blocks_per_year)
+        table = rows.loc[rows.index.repeat(len(values))].reset_index(drop=True)
         return table.assign(period=np.tile(periods, len(rows)), level=levels)
 
     def plot_return_levels(
@@ -136,40 +133,15 @@ class ReturnLevels(Fit):
         plotnine.ggplot
         """
         periods = 1 + np.geomspace(0.02, options.number("longest", longest, 2) - 1, 40)
-        curve = self.return_level(periods, at=at, interval=interval)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Some levels fall short", ExtrapolationWarning)
+            curve = self.return_level(periods, at=at, interval=interval)
+        curve = curve[self._within_reach(curve["median"].to_numpy())]
         points = self.observed_levels(at=at).query("period >= 1.02")
         response = self.model._response
         return plots.extremes.return_levels(
             curve, points, self._laws.covariates, response, interval
         )
-
-    @cached_property
-    def _laws(self) -> Laws:
-        location, scale = self.model._formulas
-        designs = {
-            "location": Design.restore(location, self._state["location"]),
-            "log_scale": Design.restore(scale, self._state["scale"]),
-        }
-        draws = {name: self._flat(name) for name in self._run.draws.parameters}
-        return Laws(designs, draws, self.model._sign)
-
-    def _yearly(self, block: Gev) -> Gev:
-        return block.over(self.model.blocks_per_year)
-
-    def _at(self, at: Any) -> pd.DataFrame:
-        """Return the rows at which a level is asked for, numbered from 0."""
-        covariates = self._laws.covariates
-        if at is None and covariates:
-            example = {name: self._data[name].tolist()[-1] for name in covariates}
-            raise InputError(
-                f"In this model the answer depends on {options.listing(covariates)}. "
-                f"Say where you want it, like at={example}."
-            )
-        rows = pd.DataFrame(index=[0]) if at is None else as_rows(at, "at")
-        if isinstance(at, dict):
-            for name in set(at) - set(covariates) if covariates else ():
-                raise options.unknown("covariate", name, covariates)
-        return read_like(rows, self._data, covariates).reset_index(drop=True)
 
     def _crossed(
         self, at: Any, name: str, values: np.ndarray, columns: list[str], compute: Any

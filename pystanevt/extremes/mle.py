@@ -1,12 +1,12 @@
 """Maximum likelihood, for setting beside the posterior or beside other tools."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from pystanevt.core import laplace
-from pystanevt.errors import SamplingError
+from pystanevt.errors import InputError, SamplingError
 from pystanevt.extremes.posterior import ExtremesPosterior
 
 
@@ -20,7 +20,7 @@ class MaximumLikelihood:
         ``estimate`` and ``se`` by parameter. The errors come from the observed information,
         which is not to be relied on for shapes under -0.5.
     log_likelihood : float
-        The maximum, in the data's units.
+        The maximum, in the data's units. A GPD's is that of the excesses, given their number.
     """
 
     estimates: pd.DataFrame
@@ -34,8 +34,10 @@ class MaximumLikelihood:
 def maximise(posterior: ExtremesPosterior) -> MaximumLikelihood:
     """Maximise the likelihood. Fixed values and bounds hold; priors otherwise play no part."""
     density, moving = posterior.density, posterior.density.moving
+    if len(density.wiggle):
+        raise InputError("A smooth has no maximum-likelihood estimate. Use fit(), or plain terms.")
     # The posterior's mode is a safe start: inside the support, and near the peak.
-    start = density.constrain(posterior.peak().centre[None])[0]
+    start = density.constrain(posterior.peak.centre[None])[0]
 
     def filled(points: np.ndarray) -> np.ndarray:
         theta = np.tile(start, (len(points), 1))
@@ -52,7 +54,7 @@ def maximise(posterior: ExtremesPosterior) -> MaximumLikelihood:
         )
     # The delta method, along each axis of the ellipse.
     estimate, ahead = (
-        posterior.report(t) for t in (best, filled(peak.centre + 1e-4 * peak.root.T))
+        posterior.report(t).parameters for t in (best, filled(peak.centre + 1e-4 * peak.root.T))
     )
     table = pd.DataFrame(
         [
@@ -62,5 +64,7 @@ def maximise(posterior: ExtremesPosterior) -> MaximumLikelihood:
         index=pd.Index(list(estimate), name="parameter"),
         columns=["estimate", "se"],
     )
-    height = density.log_likelihood(best)[0] - len(density.y) * np.log(posterior.unit)
+    # As in other tools, a GPD's is the likelihood of the excesses alone, without their number.
+    height = replace(density, rate_years=0.0).log_likelihood(best)[0]
+    height -= len(density.y[density.exact]) * np.log(posterior.unit)
     return MaximumLikelihood(table, float(height))

@@ -29,6 +29,9 @@ class Season:
         """Return the season of these months; None is the calendar year."""
         if months is None:
             return cls(1, 12)
+        if isinstance(months, str):
+            options.choice("named season", months, ["water year"])
+            return cls(10, 12)
         listed = [options.whole("A month", month, 1, 12) for month in np.ravel(months).tolist()]
         firsts = [month for month in listed if (month - 2) % 12 + 1 not in listed] or listed[:1]
         if len(firsts) != 1 or len(set(listed)) < len(listed):
@@ -61,6 +64,17 @@ class Record:
     season: Season
 
     @classmethod
+    def of(cls, series: Any, months: Any) -> "Record":
+        """Check and sort a Series that is indexed by dates."""
+        if not isinstance(series, pd.Series) or not len(series):
+            raise InputError(
+                "series must be a pandas Series indexed by dates, and not empty: "
+                'table.set_index("date")["value"].'
+            )
+        times = pd.Series(series.index, name=series.index.name or "index")
+        return cls.read(series.rename(name_of(series)), times, Season.read(months))
+
+    @classmethod
     def read(cls, values: pd.Series, times: pd.Series, season: Season) -> "Record":
         """Check and sort a series; rows without a value keep their place, as NaN."""
         if not looks_like_dates(times):
@@ -90,21 +104,104 @@ class Record:
         return cls(numbers, when.clock, when.instants, rows, when.months() is not None, season)
 
     @cached_property
-    def blocks(self) -> pd.DataFrame:
-        """Each season that the record touches, by year: rows ``start:stop``, and ``coverage``."""
+    def seasons(self) -> pd.DataFrame:
+        """Each season that the record touches, by year: its rows ``start:stop``, and its times."""
         first, last = self.clock[[0, -1]].astype("datetime64[Y]").astype(int) + 1970
         years = np.arange(first, last + 2)
         begins, ends = self.season.limits(years)
-        touched = (ends > self.clock[0]) & (begins <= self.clock[-1])
-        years, begins, ends = years[touched], begins[touched], ends[touched]
         start, stop = np.searchsorted(self.clock, begins), np.searchsorted(self.clock, ends)
-        days = [
-            self._days_observed(slice(*rows), end)
-            for *rows, end in zip(start, stop, ends, strict=True)
+        columns = {
+            "start": start,
+            "stop": stop,
+            "begins": begins,
+            "ends": ends,
+            "days": (ends - begins) / DAY,
+        }
+        touched = (ends > self.clock[0]) & (begins <= self.clock[-1])
+        return pd.DataFrame(columns, index=pd.Index(years, name="year"))[touched]
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        """The days that each row stands for, with a value or not; 0 outside the season."""
+        spans = np.zeros(len(self.clock))
+        for start, stop, end in zip(
+            *(self.seasons[name].to_numpy() for name in ("start", "stop", "ends")), strict=True
+        ):
+            if stop > start:
+                spans[start:stop] = self._spans(slice(start, stop), end)
+        return spans
+
+    def coverage(self, observed: np.ndarray) -> np.ndarray:
+        """Return the share of each season that the ``observed`` rows stand for."""
+        rows = map(slice, self.seasons["start"], self.seasons["stop"])
+        days = np.array([self.spans[part].sum(where=observed[part]) for part in rows])
+        return np.minimum(days / self.seasons["days"].to_numpy(), 1).round(9)
+
+    def days(self, places: np.ndarray) -> np.ndarray:
+        """Return the days from the first row to some others."""
+        return (self.instants[places] - self.instants[0]) / DAY
+
+    def season_of(self, places: np.ndarray) -> np.ndarray:
+        """Return the place in `seasons` of some rows; -1 for those outside them all."""
+        found = np.searchsorted(self.seasons["start"].to_numpy(), places, side="right") - 1
+        return np.where(places < np.append(self.seasons["stop"].to_numpy(), 0)[found], found, -1)
+
+    @property
+    def months_seen(self) -> tuple[int, ...]:
+        """The months that hold a fair share of the values."""
+        known = self.clock[~np.isnan(self.values)]
+        months = known[:: len(known) // 20_000 + 1].astype("datetime64[M]").astype(int) % 12
+        counts = np.bincount(months, minlength=12)
+        return tuple((np.flatnonzero(counts > 0.1 * counts.max()) + 1).tolist())
+
+    @property
+    def lists_events(self) -> bool:
+        """Whether the rows come and go like a list of peaks, and not like a gauge's readings."""
+        gaps = self.gaps[:: len(self.gaps) // 20_000 + 1]
+        return bool(np.mean(gaps > 1.5 * max(self.step, 1)) > 0.25)
+
+    def windows(self, days: Any, statistic: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the sum or mean of the days up to each row, and which rows count as observed.
+
+        A window with a hole, or one that reaches out of its season, has no value.
+        """
+        known = ~np.isnan(self.values)
+        options.choice("statistic", statistic, ("sum", "mean"))
+        if days is None:
+            return self.values, known
+        length = options.number("days", days, 0, 367)
+        regular = np.mean(np.abs(self.gaps - self.step) < 0.1 * self.step) > 0.5
+        if (
+            self.monthly
+            or length < 0.99 * self.step
+            or (regular and abs(length / self.step - round(length / self.step)) > 0.05)
+        ):
+            raise InputError(
+                f"days={length:g} must be a whole number of the record's steps, of "
+                f"{self.step:.4g} days."
+            )
+        times = self.clock if self.step >= 0.99 else self.instants
+        time, slack = (times - times[0]) / DAY, self.step / 2 if regular else length / 10
+        first = np.searchsorted(time, time + self.spans - length - regular * slack)
+
+        def totals(values: np.ndarray) -> np.ndarray:
+            running = np.append(0, np.cumsum(np.where(known, values, 0), dtype=np.longdouble))
+            return (running[1:] - running[first]).astype(float)
+
+        covered = totals(self.spans)
+        whole = known & (covered >= length - slack)
+        found = (
+            totals(self.values)
+            if statistic == "sum"
+            else totals(self.values * self.spans) / np.maximum(covered, 1e-9)
+        )
+        # The first days of a season can end no window, but were observed all the same.
+        begins = np.append(self.seasons["begins"].to_numpy(), self.clock[0])[
+            self.season_of(np.arange(len(time)))
         ]
-        coverage = np.minimum(np.array(days) / ((ends - begins) / DAY), 1).round(9)
-        columns = {"start": start, "stop": stop, "coverage": coverage}
-        return pd.DataFrame(columns, index=pd.Index(years, name="year"))
+        return np.where(whole, found, np.nan), whole | (
+            known & ((self.clock - begins) / DAY < length)
+        )
 
     @cached_property
     def gaps(self) -> np.ndarray:
@@ -116,25 +213,36 @@ class Record:
         """The usual number of days between rows."""
         return float(np.median(self.gaps[:: len(self.gaps) // 20_000 + 1]))
 
-    def _days_observed(self, rows: slice, end: np.datetime64) -> float:
+    def _spans(self, rows: slice, end: np.datetime64) -> np.ndarray:
         """Let each value stand for the time until the next, but never for a break in the record."""
-        clock, known = self.clock[rows], ~np.isnan(self.values[rows])
-        if not known.any():
-            return 0.0
+        clock = self.clock[rows]
         if self.monthly:
-            months = clock[known].astype("datetime64[M]")
-            length = max(1, round(self.step / 30.44))
-            return float(np.sum((months + length).astype(clock.dtype) - months) / DAY)
+            months = clock.astype("datetime64[M]")
+            return ((months + max(1, round(self.step / 30.44))).astype(clock.dtype) - months) / DAY
         gaps = self.gaps[rows][: len(clock) - 1]
         # A gauge's step may change over the years, so each season is judged by its own.
-        step = min(float(np.median(gaps)) if len(gaps) else np.inf, max(self.step, 1))
-        multiples = gaps[:: len(gaps) // 500 + 1] / step
-        regular = (
-            np.mean(np.abs(multiples - multiples.round()) < 0.1) >= _REGULAR_SHARE
-            if len(gaps)
-            else True
-        )
-        reach = step if regular else min(5 * step, max(step, 7))
+        step = reach = min(gaps.min(initial=np.inf), max(self.step, 1))
+        if gaps.max(initial=0) > step:
+            step = min(float(np.median(gaps)), max(self.step, 1))
+            multiples = gaps[:: len(gaps) // 500 + 1] / step
+            regular = np.mean(np.abs(multiples - multiples.round()) < 0.1) >= _REGULAR_SHARE
+            reach = step if regular else min(5 * step, max(step, 7))
         # The last value also stands for the part of a step that came before the first.
-        spans = np.append(gaps, (end - clock[-1]) / DAY + step)
-        return float(np.minimum(spans, reach) @ known)
+        return np.minimum(np.append(gaps, (end - clock[-1]) / DAY + step), reach)
+
+
+def name_of(series: pd.Series) -> str:
+    """Return the name of a Series' column in the tables that are made from it."""
+    return "value" if series.name is None else str(series.name)
+
+
+def event_table(
+    series: pd.Series, record: Record, places: np.ndarray, values: np.ndarray, **more: Any
+) -> pd.DataFrame:
+    """Return the ``year``, the value and the ``time`` of some of a record's rows, and ``more``."""
+    if (name := name_of(series)) in ("year", "time", *more):
+        raise InputError(f"The result has its own column {name!r}. Rename the series.")
+    dated = isinstance(series.index, pd.DatetimeIndex)
+    times = series.index[record.rows[places]] if dated else record.clock[places]
+    years = record.seasons.index[record.season_of(places)]
+    return pd.DataFrame({"year": years, name: values[places], "time": times} | more)

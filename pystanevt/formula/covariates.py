@@ -76,6 +76,15 @@ def distinct_rows(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1)), groups
 
 
+def in_value_order(frame: pd.DataFrame) -> np.ndarray:
+    """Return the places of clean rows in an order that depends only on their values."""
+    keys = [
+        values.to_numpy() if values.dtype.kind == "f" else values.array.codes
+        for _, values in frame.items()
+    ]
+    return np.lexsort(keys) if keys else np.arange(len(frame))
+
+
 def _holds_words(series: pd.Series) -> bool:
     """Tell a factor from a column of numbers with some bad entries, which must be refused."""
     if series.dtype.kind in "biuf" or looks_like_dates(series):

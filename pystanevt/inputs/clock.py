@@ -12,7 +12,7 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import numbers
-from pystanevt.inputs.dates import Dates, dates, looks_like_dates
+from pystanevt.inputs.dates import DAYS_IN_YEAR, Dates, dates, looks_like_dates
 
 _MONTHS_IN = {"m": 1, "q": 3, "y": 12}
 _CALENDAR_STEP = re.compile(r"(\d*)\s*(M[SE]?|Q[SE]?|Y[SE]?|months?|quarters?|years?)")
@@ -27,6 +27,12 @@ def check_step(step: Any) -> float | str | None:
     text = str(pd.Timedelta(step)) if isinstance(step, timedelta | np.timedelta64) else str(step)
     _dated_step(text)
     return text
+
+
+def span_in_days(text: str) -> float:
+    """Return the usual length of a span such as ``"36h"`` or ``"1 month"``."""
+    in_months, size = _dated_step(text)
+    return size * DAYS_IN_YEAR / 12 if in_months else size / _SECONDS_IN["days"]
 
 
 def _dated_step(text: str) -> tuple[bool, float]:

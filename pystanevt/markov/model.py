@@ -142,8 +142,10 @@ class MarkovChain(Model[MarkovFit]):
             f"  P({self.state} is b, m steps after a) = (p^m)[a,b]",
         ]
 
-    def _posterior(self, data: pd.DataFrame, *, prior_only: bool) -> MarkovPosterior:
-        return MarkovPosterior(self, data, prior_only=prior_only)
+    def _posterior(
+        self, data: pd.DataFrame, *, prior_only: bool, omit: int | None = None
+    ) -> MarkovPosterior:
+        return MarkovPosterior(self, data, prior_only=prior_only, omit=omit)
 
     @cached_property
     def _concentration(self) -> np.ndarray:

@@ -9,7 +9,7 @@ import scipy
 
 from pystanevt.backend.nuts import Target, Tuning
 from pystanevt.backend.programs import program
-from pystanevt.core.sampling import Draws, Posterior
+from pystanevt.core.posterior import Draws, Posterior
 from pystanevt.errors import InputError
 from pystanevt.inputs.options import listing
 from pystanevt.markov.imputation import imputed_counts
@@ -40,11 +40,18 @@ class MarkovPosterior(Posterior):
 
     program_name = "markov"
 
-    def __init__(self, model: "MarkovChain", data: pd.DataFrame, *, prior_only: bool) -> None:
+    def __init__(
+        self, model: "MarkovChain", data: pd.DataFrame, *, prior_only: bool, omit: int | None = None
+    ) -> None:
         self.model, self.prior_only = model, prior_only
         calendar, self.data, moves = read_fitted(model, data)
         self.state = {"clock": vars(calendar.clock)}
         size = len(model.states)
+        if omit is not None:
+            left = moves.count - (
+                np.arange(len(moves.count)) == np.searchsorted(moves.count.cumsum(), omit, "right")
+            )
+            moves = replace(moves, count=left)[left > 0]
         self.tallied = moves.tally(size)[: 0 if prior_only else None]
         if not len(self.tallied.gap) and not prior_only:
             raise InputError("There are no transitions: no series has two observed states.")

@@ -76,3 +76,17 @@ def return_levels(
             else theme()
         )
     )
+
+
+def by_threshold(table: pd.DataFrame, response: str) -> p9.ggplot:
+    """Draw each quantity with its interval against the threshold."""
+    peaks = table["peaks"].iloc[[0, -1]]
+    return (
+        p9.ggplot(table.assign(panel=in_order(table["quantity"])), p9.aes("threshold", "median"))
+        + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=BLUE, alpha=0.18)
+        + p9.geom_line(colour=BLUE)
+        + p9.geom_point(colour=BLUE, size=1.4)
+        + labs(x=f"Threshold of {response}", y="")
+        + labs(caption="Band: 95% interval. The peaks run from {} to {}.".format(*peaks))
+        + panels(table["quantity"].nunique(), height=2.8, scales="free_y")
+    )

@@ -41,7 +41,7 @@ def test_log_prob_with_its_jacobian_equals_scipy(stated, minima):
     moving = [name for name, prior in priors.items() if not isinstance(prior, pse.Fixed)]
 
     def parameters(free):
-        reported = posterior.report(posterior.density.constrain(free[None]))
+        reported = posterior.report(posterior.density.constrain(free[None])).parameters
         return {name: values[0] for name, values in reported.items()}
 
     def by_scipy(free):

@@ -1,0 +1,156 @@
+"""Choose a threshold, by how the excesses behave as it rises."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt import plots
+from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError
+from pystanevt.extremes.exceedances import Rows
+from pystanevt.extremes.record import name_of
+from pystanevt.extremes.thresholds import GPD
+from pystanevt.inputs import options
+from pystanevt.inputs.columns import as_table
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+_COUNT, _FEWEST_PEAKS = 15, 15
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ThresholdScan:
+    """What `scan_thresholds` found. Choose the lowest threshold from which both tables settle.
+
+    Attributes
+    ----------
+    mean_residual_life : pandas.DataFrame
+        ``threshold peaks mean_excess lower upper``, with 95% confidence limits. Where a GPD
+        holds, the mean excess is a straight line in the threshold.
+    stability : pandas.DataFrame
+        ``threshold peaks quantity median lower upper ok``, with 95% credible limits, for the
+        shape and for the return level. Where a GPD holds, both are constant.
+    name : str
+        The series' name.
+    """
+
+    mean_residual_life: pd.DataFrame
+    stability: pd.DataFrame
+    name: str
+
+    def plot_mean_residual_life(self) -> "ggplot":
+        """Plot the table ``mean_residual_life``.
+
+        Returns
+        -------
+        plotnine.ggplot
+        """
+        table = self.mean_residual_life.rename(columns={"mean_excess": "median"})
+        return plots.extremes.by_threshold(table.assign(quantity="mean excess"), self.name)
+
+    def plot_stability(self) -> "ggplot":
+        """Plot the table ``stability``.
+
+        Returns
+        -------
+        plotnine.ggplot
+        """
+        return plots.extremes.by_threshold(self.stability, self.name)
+
+    def __repr__(self) -> str:
+        medians = self.stability.pivot(index="threshold", columns="quantity", values="median")
+        table = self.mean_residual_life.set_index("threshold")[["peaks", "mean_excess"]]
+        return table.join(medians).to_string(float_format="{:.4g}".format)
+
+
+def scan_thresholds(
+    series: pd.Series,
+    thresholds: Any = None,
+    *,
+    period: float = 100,
+    seed: int | None = None,
+    **settings: Any,
+) -> ThresholdScan:
+    """Fit a GPD over each of several thresholds, to see from where it holds.
+
+    Parameters
+    ----------
+    series : pandas.Series
+        The record, indexed by dates; or any values, together with ``years``.
+    thresholds : list of float, optional
+        By default up to 15, from one that 10% of the values pass to one with 15 peaks.
+    period : float
+        The return period whose level is followed, in years.
+    seed : int, optional
+        The same seed gives the same tables.
+    **settings
+        Those of `GPD`, such as ``months``, ``decluster``, ``years``, ``minima`` and ``resolution``.
+
+    Returns
+    -------
+    ThresholdScan
+        Two tables, and their plots.
+    """
+    if not isinstance(series, pd.Series):
+        raise InputError('series must be a pandas Series: table.set_index("date")["value"].')
+    for key in settings.keys() - (GPD.__dataclass_fields__.keys() - {"formula", "threshold"}):
+        raise options.unknown(
+            "option", key, ["months", "decluster", "years", "minima", "resolution", "prior"]
+        )
+    name = name_of(series)
+    data, model = (
+        as_table(series.to_frame(name), "series"),
+        GPD(f"`{name}` ~ 1", threshold=0, **settings),
+    )
+    levels = (
+        _ladder(model, data)
+        if thresholds is None
+        else np.unique(options.several("thresholds", thresholds))
+    )
+    excesses, estimates = [], []
+    for level in levels:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.simplefilter("ignore", ExtrapolationWarning)
+            fit = replace(model, threshold=level).fit(
+                data, seed=seed, method="importance", progress=False
+            )
+            found = {
+                "shape": np.quantile(fit._flat("shape"), [0.5, 0.025, 0.975]),
+                f"{period:g}-year level": fit.return_level(period).loc[
+                    0, ["median", "lower", "upper"]
+                ],
+            }
+        excess = (fit.data[name] - fit.data["threshold"]).abs()
+        excesses.append(
+            [level, len(excess), *(excess.mean() + np.array([0, -1.96, 1.96]) * excess.sem())]
+        )
+        estimates += [
+            [level, len(excess), key, *ends, fit.diagnostics.ok] for key, ends in found.items()
+        ]
+    return ThresholdScan(
+        pd.DataFrame(excesses, columns=["threshold", "peaks", "mean_excess", "lower", "upper"]),
+        pd.DataFrame(
+            estimates, columns=["threshold", "peaks", "quantity", "median", "lower", "upper", "ok"]
+        ),
+        name,
+    )
+
+
+def _ladder(model: GPD, data: pd.DataFrame) -> np.ndarray:
+    """Return evenly spaced thresholds, each moved down to an observed value."""
+    rows, sign = Rows.read(model, data), model._sign
+    known = ~np.isnan(rows.y)
+    values = np.sort(sign * rows.y[known])
+    listed = bool(model.years and len(values) < 11 * model.years)
+    lowest = values[0 if listed else int(0.9 * len(values))]
+    peaks = np.sort(sign * rows.y[rows.peaks(model, np.array(sign * lowest), known)[0]])
+    if len(peaks) <= _FEWEST_PEAKS or peaks[-_FEWEST_PEAKS] == peaks[0]:
+        raise InputError(
+            f"The record has too few distinct peaks, {len(peaks)}, to scan. Give thresholds."
+        )
+    wanted = np.linspace(lowest, np.nextafter(peaks[-_FEWEST_PEAKS], -np.inf), _COUNT)
+    return np.unique(sign * values[np.searchsorted(values, wanted, "right") - 1])

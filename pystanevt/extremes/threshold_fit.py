@@ -1,0 +1,76 @@
+"""The fit of a model of peaks over a threshold."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.extremes.exceedances import Rows
+from pystanevt.extremes.fit import ExtremesFit
+from pystanevt.extremes.laws import Laws
+
+
+class ThresholdFit(ExtremesFit):
+    """The fit of a `PointProcess` or a `GPD`. Its `data` are the peaks that it used.
+
+    It answers as an `ExtremesFit` does, for the yearly extreme.
+    """
+
+    @property
+    def exposure(self) -> pd.DataFrame:
+        """The ``years`` that were observed at each threshold and set of covariates."""
+        table = self._state["exposure"]
+        keys = [name for name in table if name != "years"]
+        return table.groupby(keys, observed=True, as_index=False)["years"].sum()
+
+    @property
+    def years(self) -> float:
+        """The observed time: the sum of the observed share of each year's season."""
+        return float(self._state["exposure"]["years"].sum())
+
+    @property
+    def extremal_index(self) -> float:
+        """The peaks over the exceedances: 1 / the mean size of a cluster."""
+        return len(self._data) / self._state["exceedances"]
+
+    @cached_property
+    def _laws(self) -> Laws:
+        model = self.model
+        threshold = (
+            model.threshold
+            if isinstance(model.threshold, str)
+            else self._data[model._level].iloc[0]
+        )
+        return replace(super()._laws, threshold=threshold)
+
+    @property
+    def _event_laws(self) -> Laws:
+        return replace(self._laws, of_peaks=True)
+
+    def _within_reach(self, levels: np.ndarray) -> np.ndarray:
+        sign = self.model._sign
+        return ~(sign * levels < (sign * self._data[self.model._level]).min())
+
+    def _scored_rows(self, test: pd.DataFrame) -> pd.DataFrame:
+        model = self.model
+        rows = Rows.read(model, test)
+        peaks, _ = rows.peaks(model, levels := rows.levels(model), ~np.isnan(rows.y))
+        peaks = peaks[np.argsort(rows.order[peaks])]
+        found = self._read(
+            rows.table.take(rows.order[peaks]), [*model._covariates, model._response]
+        )
+        found[model._level] = levels[peaks]
+        return found
+
+    def _scored(self, rows: pd.DataFrame) -> np.ndarray:
+        return np.ones(len(rows), bool)
+
+    def _description(self) -> list[str]:
+        passed = self._state["exceedances"]
+        clusters = f", from {passed:,} exceedances (extremal index {self.extremal_index:.2f})"
+        counts = f"{len(self._data):,} peaks in {self.years:.4g} years"
+        return [
+            *self.model._equations(),
+            counts + (clusters if self.model.decluster else ", not declustered"),
+        ]
