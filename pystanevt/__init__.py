@@ -7,6 +7,10 @@ from pystanevt.additive.model import GaussianAR1
 from pystanevt.additive.process import simulate_ar1
 from pystanevt.backend.cache import cache_folder
 from pystanevt.backend.programs import compile_models
+from pystanevt.checks.compare import compare
+from pystanevt.checks.criteria import Criterion
+from pystanevt.checks.cross_validation import CrossValidation, cross_validate
+from pystanevt.checks.simulation import SimulationCalibration, simulation_calibration
 from pystanevt.core.diagnostics import Diagnostics
 from pystanevt.core.model import Model
 from pystanevt.core.storage import load
@@ -26,6 +30,8 @@ from pystanevt.extremes.scan import ThresholdScan, scan_thresholds
 from pystanevt.extremes.threshold_fit import ThresholdFit
 from pystanevt.extremes.thresholds import GPD, PointProcess
 from pystanevt.fit import Fit
+from pystanevt.many.results import ManyFits
+from pystanevt.many.run import fit_many
 from pystanevt.markov.fit import MarkovFit
 from pystanevt.markov.model import MarkovChain
 from pystanevt.markov.prior import rbf_prior
@@ -47,6 +53,8 @@ __all__ = [
     "AdditiveFit",
     "Beta",
     "ConvergenceWarning",
+    "Criterion",
+    "CrossValidation",
     "Diagnostics",
     "ExtrapolationWarning",
     "ExtremesFit",
@@ -55,6 +63,7 @@ __all__ = [
     "Gamma",
     "GaussianAR1",
     "InputError",
+    "ManyFits",
     "MarkovChain",
     "MarkovFit",
     "MaximumLikelihood",
@@ -65,6 +74,7 @@ __all__ = [
     "QuantilePrior",
     "SamplingError",
     "Sequences",
+    "SimulationCalibration",
     "StudentT",
     "ThresholdFit",
     "ThresholdScan",
@@ -74,13 +84,17 @@ __all__ = [
     "audit",
     "block_maxima",
     "cache_folder",
+    "compare",
     "compile_models",
+    "cross_validate",
     "datasets",
     "extremal_index",
+    "fit_many",
     "load",
     "make_missing",
     "peaks_over_threshold",
     "rbf_prior",
     "scan_thresholds",
     "simulate_ar1",
+    "simulation_calibration",
 ]

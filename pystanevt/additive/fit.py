@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from pystanevt import plots
+from pystanevt.additive.checking import AdditiveChecking
 from pystanevt.additive.residuals import AdditiveResiduals
-from pystanevt.additive.simulation import AdditiveSimulation
 from pystanevt.additive.terms import AdditiveTerms
+from pystanevt.checks.page import Section
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import column, has_column, labels, numbers
 from pystanevt.inputs.dates import dates, looks_like_dates
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 _ROWS_IN_BANDS, _ROWS_AS_POINTS, _PANELS = 1500, 5000, 6
 
 
-class AdditiveFit(AdditiveSimulation, AdditiveTerms, AdditiveResiduals):
+class AdditiveFit(AdditiveChecking, AdditiveTerms, AdditiveResiduals):
     """The fit of a Gaussian additive model. It has all that a `Fit` has, and terms and residuals.
 
     Wherever rows are asked for as ``new``, give a DataFrame, or a dict whose values are crossed.
@@ -104,6 +105,30 @@ class AdditiveFit(AdditiveSimulation, AdditiveTerms, AdditiveResiduals):
             pd.DataFrame({"x": x, "y": y, "panel": name}) for name, y in series.items()
         )
         return plots.additive.snapshots(table, along or "row", self.model._response)
+
+    @property
+    def _title(self) -> str:
+        return f"An additive model of {self.model._response}"
+
+    def _findings(self, at: Any) -> list[Section]:
+        terms = (
+            [
+                self.plot_terms(),
+                "The effective degrees of freedom say how many parameters each term used.",
+                self.edf(),
+            ]
+            if self._laws.design.effects
+            else []
+        )
+        memory = [
+            "The errors' correlation falls to 0.37 over this time.",
+            self.correlation_time(),
+        ] * bool(self._laws.rho.any())
+        residuals = [self.residual_checks(), self.plot_residual_autocorrelation(), self.plot_qq()]
+        return [
+            ("The fitted mean", [self.plot_predictive(), *terms]),
+            ("The errors", memory + residuals),
+        ]
 
     def _default_axis(self) -> str | None:
         design = self._laws.design

@@ -14,6 +14,7 @@ from pystanevt.additive.posterior import (
     AdditivePosterior,
 )
 from pystanevt.core.coordinates import check_prior_names
+from pystanevt.core.layout import Layout
 from pystanevt.core.linear import coefficient_names
 from pystanevt.core.model import Model
 from pystanevt.errors import InputError
@@ -21,6 +22,7 @@ from pystanevt.formula.parser import parse
 from pystanevt.formula.terms import Formula
 from pystanevt.inputs import options
 from pystanevt.inputs.clock import check_step
+from pystanevt.inputs.columns import column, numbers
 from pystanevt.priors import Fixed, Normal, Prior, Priors
 
 
@@ -108,6 +110,9 @@ class GaussianAR1(Model[AdditiveFit]):
         self, data: pd.DataFrame, *, prior_only: bool, omit: int | None = None
     ) -> AdditivePosterior:
         return AdditivePosterior(self, data, prior_only=prior_only, omit=omit)
+
+    def _layout(self, data: pd.DataFrame, time: str | None) -> Layout:
+        return Layout.of_series(self, data, time, numbers(column(data, self._response)))
 
     @property
     def _formula(self) -> Formula:

@@ -1,5 +1,6 @@
 """What an additive fit says of new rows: intervals and scores."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -109,7 +110,21 @@ class AdditivePredictions(Fit):
             and ``crps``, in the response's units (lower is better). The columns' name is the kind.
         """
         options.choice("kind", kind, ("conditional", "one_step", "replicate"))
-        table = as_table(test, "test")
+
+        def scores(law: Gaussian, y: np.ndarray) -> list[np.ndarray]:
+            return [mixtures.log_mean_exp(law.log_pdf(y[:, None])), mixtures.crps(law, y)]
+
+        table = self._of_held_out(as_table(test, "test"), kind, scores, 2)
+        return table.set_axis(pd.Index(["lpd", "crps"], name=kind), axis=1)
+
+    def _of_held_out(
+        self,
+        table: pd.DataFrame,
+        kind: str,
+        compute: Callable[[Gaussian, np.ndarray], Any],
+        width: int,
+    ) -> pd.DataFrame:
+        """Return ``compute(law, y)`` for the rows that have a response."""
         rows = self._rows(table, response=True)
         y, given = rows[self.model._response].to_numpy(), None
         if kind != "replicate":
@@ -117,12 +132,11 @@ class AdditivePredictions(Fit):
             given = self._neighbours(
                 table, rows, sees_new=stepwise, ahead=kind != "one_step", at_own_time=False
             )
-        scores = np.full((len(rows), 2), np.nan)
+        found = np.full((len(rows), width), np.nan)
         places = np.flatnonzero(self._complete(rows) & ~np.isnan(y))
         for chosen, law in self._laws.of(rows, places, noise=True, given=given):
-            scores[chosen, 0] = mixtures.log_mean_exp(law.log_pdf(y[chosen, None]))
-            scores[chosen, 1] = mixtures.crps(law, y[chosen])
-        return pd.DataFrame(scores, rows.index, pd.Index(["lpd", "crps"], name=kind))[~np.isnan(y)]
+            found[chosen] = np.transpose(compute(law, y[chosen]))
+        return pd.DataFrame(found, rows.index)[~np.isnan(y)]
 
     @cached_property
     def _record(self) -> Record:

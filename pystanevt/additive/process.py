@@ -37,14 +37,13 @@ class Gaussian:
 
 
 def correlation(rho: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Return rho^steps, ``(row, sample)``. Infinitely many steps give 0."""
+    """Return rho^steps, ``(row, sample)``. Infinitely many steps give 0.
+
+    Between whole steps, a negative rho swings as a cosine does.
+    """
     distinct, which = np.unique(steps, return_inverse=True)
-    if rho.min() < 0 and (partial := distinct[distinct != distinct.round()]).size:
-        raise InputError(
-            f"Two rows are {partial[0]:.4g} steps apart, where a negative rho means nothing. Use "
-            'whole steps, or keep rho positive with prior={"rho": pse.Uniform(0, 1)}.'
-        )
-    return (rho ** distinct[:, None])[which]
+    swing = np.cos(np.pi * (np.nan_to_num(distinct, posinf=0) % 2))[:, None]
+    return (np.abs(rho) ** distinct[:, None] * np.where(rho < 0, swing, 1))[which]
 
 
 def between(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """Set the posterior beside the prior, and beside true values."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import pandas as pd
 import scipy
 
 from pystanevt import plots
+from pystanevt.core.posterior import Posterior
 from pystanevt.core.results import Names, Results
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
@@ -151,6 +153,13 @@ class PriorChecks(Results):
         plotnine.ggplot
         """
         return plots.checks.coverage(self.coverage(truth))
+
+    @abstractmethod
+    def _simulated_data(self, sample: int, rng: np.random.Generator) -> Any:
+        """Return the fitted rows, with observations that one draw simulates."""
+
+    def _posterior_of(self, simulated: Any) -> Posterior:
+        return self.model._posterior(simulated, prior_only=False)
 
     @cached_property
     def _prior_summary(self) -> pd.DataFrame:

@@ -34,6 +34,14 @@ class ScoreSummaries(Results):
             scores, labels(column(rows, str(series))).codes[scores.index] if named else None
         )
 
+    def _forecast_scores(self, test: pd.DataFrame) -> pd.DataFrame:
+        """Score rows from the fitted ones alone, and never from each other."""
+        return self.score(test)
+
+    def _rows_like_the_scored(self) -> pd.Index:
+        """Return the labels of the fitted rows that are of the kind that `score` scores."""
+        return self._data.index[self._data[self._observed()[0]].notna()]
+
 
 def summarise(scores: pd.DataFrame, clusters: np.ndarray | None) -> pd.DataFrame:
     """Return each column's mean, sd, standard error and count."""
@@ -51,3 +59,11 @@ def standard_error(values: np.ndarray, clusters: np.ndarray | None) -> float:
     if clusters is not None and (codes := pd.factorize(clusters)[0]).max() > 0:
         totals = np.bincount(codes, totals)
     return float(np.sqrt(len(totals) / (len(totals) - 1) * (totals @ totals)) / len(values))
+
+
+def categorical_scores(chances: np.ndarray, observed: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the lpd and the ranked probability score of forecasts ``(row, state)``."""
+    size = chances.shape[1]
+    errors = chances.cumsum(axis=1) - (np.arange(size) >= observed[:, None])
+    lpd = np.log(np.maximum(chances[np.arange(len(observed)), observed], 1e-300))
+    return {"lpd": lpd, "rps": (errors**2).sum(axis=1) / (size - 1)}

@@ -59,16 +59,28 @@ def density(values: np.ndarray, points: int = 256) -> tuple[np.ndarray, np.ndarr
     return centre + spread * grid, heights / spread
 
 
-def smoothed_weights(
-    log_weights: np.ndarray, relative_ess: float = 1.0
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return Pareto-smoothed log weights ``(case, sample)`` that sum to one, and each case's k."""
-    floor = log_weights.max(axis=-1, keepdims=True) - 700
-    # ArviZ takes log likelihoods, which are minus the log weights of leaving one out.
-    smoothed, k = _array_stats().psislw(
-        -np.maximum(log_weights, floor), r_eff=relative_ess, axis=-1
-    )
-    return smoothed, k
+def autocorrelation(values: np.ndarray) -> np.ndarray:
+    """Return each chain's autocorrelation at every lag, ``(chain, lag, parameter)``."""
+    return np.moveaxis(_array_stats().autocorr(np.moveaxis(values, 1, -1), axis=-1), -1, 1)
+
+
+def bfmi(energy: np.ndarray) -> np.ndarray:
+    """Return each chain's Bayesian fraction of missing information."""
+    return _array_stats().bfmi(energy, chain_axis=0, draw_axis=1)
+
+
+def smoothed_weights(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return Pareto-smoothed log weights whose exponentials sum to one, and their k."""
+    relative = np.maximum(log_weights - log_weights.max(), -700)
+    if np.mean(relative > -1e-9) > 0.25:  # the largest weights are equal, so there is no tail
+        return relative - np.log(np.exp(relative).sum()), -np.inf
+    with np.errstate(all="ignore"):
+        try:
+            # ArviZ takes log likelihoods, which are minus the log weights of leaving one out.
+            smoothed, k = _array_stats().psislw(-relative, r_eff=1.0, axis=-1)
+        except ValueError:  # too few distinct draws to fit a tail to
+            smoothed, k = relative - np.log(np.exp(relative).sum()), np.inf
+    return smoothed, float(np.nan_to_num(k, nan=np.inf, posinf=np.inf))
 
 
 def data_tree(groups: Mapping[str, Mapping[str, np.ndarray]], attrs: Mapping[str, Any]) -> Any:

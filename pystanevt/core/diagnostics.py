@@ -39,13 +39,14 @@ class Diagnostics:
         """Whether the fit passed every check."""
         return not self.problems
 
+    @property
+    def figures(self) -> str:
+        """The worst statistics, in a phrase."""
+        mixing = f"{self.divergences} divergences, R-hat {self.max_r_hat:.3f} or less, "
+        return (mixing if np.isfinite(self.max_r_hat) else "") + f"ESS {self.min_ess:,.0f} or more"
+
     def __repr__(self) -> str:
-        figures = f"ESS {self.min_ess:,.0f} or more"
-        if np.isfinite(self.max_r_hat):
-            figures = (
-                f"{self.divergences} divergences, R-hat {self.max_r_hat:.3f} or less, {figures}"
-            )
-        lines = [f"Checks {'passed' if self.ok else 'FAILED'}: {figures}."]
+        lines = [f"Checks {'passed' if self.ok else 'FAILED'}: {self.figures}."]
         lines += [f"Problem: {problem}" for problem in self.problems]
         return "\n".join(lines + [f"Note: {note}" for note in self.notes])
 

@@ -33,9 +33,7 @@ def importance_sample(
     proposal = laplace.match_moments(log_density, peak, _PILOT_DRAWS, rng)[0]
     for df in (7, 4, 3):
         points, log_proposal = laplace.student_draws(proposal, count, df, rng)
-        [log_weights], [k] = arviz_bridge.smoothed_weights(
-            (log_density(points) - log_proposal)[None]
-        )
+        log_weights, k = arviz_bridge.smoothed_weights(log_density(points) - log_proposal)
         weights = np.exp(log_weights)
         # Systematic resampling repeats each point as near to its due as can be.
         repeats = np.diff(
@@ -45,7 +43,7 @@ def importance_sample(
         result = Resample(
             points[rng.permutation(np.repeat(np.arange(count), repeats))],
             count**2 / (repeats @ repeats),
-            float(k),
+            k,
         )
         if result.ok:
             break

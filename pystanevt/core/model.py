@@ -8,6 +8,7 @@ import pandas as pd
 
 from pystanevt.console import warn
 from pystanevt.core.chunks import check_size
+from pystanevt.core.layout import Layout
 from pystanevt.core.posterior import Posterior
 from pystanevt.core.sampling import Settings, sample
 from pystanevt.errors import ConvergenceWarning, InputError
@@ -121,6 +122,10 @@ class Model(ABC, Generic[FitT]):
     def _posterior(self, data: pd.DataFrame, *, prior_only: bool) -> Posterior:
         """Check the data, and join the model to them."""
 
+    @abstractmethod
+    def _layout(self, data: pd.DataFrame, time: str | None) -> Layout:
+        """Say how rows that are indexed from 0 may be cut into folds."""
+
     def _arguments(self) -> dict[str, Any]:
         """Return the constructor's arguments, from which a saved model is rebuilt."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -141,6 +146,16 @@ class Model(ABC, Generic[FitT]):
         """Store arguments in their checked form, while the frozen model is being built."""
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+
+def as_model(model: Any) -> Model[Any]:
+    """Return ``model`` if it is one."""
+    if not isinstance(model, Model):
+        hint = " Pass its .model." if hasattr(model, "model") else ""
+        raise InputError(
+            f"model must be a model such as pse.GEV(...), not a {type(model).__name__}.{hint}"
+        )
+    return model
 
 
 def _warned(fit: FitT) -> FitT:

@@ -2,7 +2,8 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,7 +15,7 @@ from pystanevt.core import arviz_bridge, storage
 from pystanevt.core.chunks import check_size
 from pystanevt.core.diagnostics import Diagnostics
 from pystanevt.core.mixtures import draw_quantiles
-from pystanevt.core.posterior import Posterior, main_parameters
+from pystanevt.core.posterior import Draws, Posterior, main_parameters
 from pystanevt.core.sampling import Run, Settings, sample
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
@@ -110,18 +111,7 @@ class Results(ABC):
             that of the weights, and there is no R-hat.
         """
         names = self._select(parameters)
-        table, values = self._describe(names), self._run.draws.stacked(names)
-        if self.method == "importance":  # resampled draws look independent, but repeat
-            ess = np.where(table["sd"] > 0, self.diagnostics.min_ess, np.nan)
-            return table.assign(
-                mcse=table["sd"] / np.sqrt(ess), ess_bulk=ess, ess_tail=ess, r_hat=np.nan
-            )
-        return table.assign(
-            mcse=arviz_bridge.mcse(values),
-            ess_bulk=arviz_bridge.ess_bulk(values),
-            ess_tail=arviz_bridge.ess_tail(values),
-            r_hat=arviz_bridge.r_hat(values),
-        )
+        return pd.DataFrame(self._summary_columns(names), pd.Index(names, name="parameter"))
 
     def densities(self, parameters: Names = None) -> pd.DataFrame:
         """Return a kernel density of each parameter: the table behind `plot_densities`.
@@ -274,10 +264,25 @@ class Results(ABC):
         """Join the model to the fitted rows again, perhaps without one term of the likelihood."""
         return self.model._posterior(self._data, prior_only=prior_only, omit=omit)
 
-    def _refit(self, model: Any, posterior: Posterior) -> Self:
+    def _refit(self, model: Any, posterior: Posterior, method: str = "auto") -> Self:
         """Sample another posterior with this fit's seed, silently."""
-        settings = Settings(self.seed, *_REFIT_SHAPE, "auto", False, {})
+        settings = Settings(self.seed, *_REFIT_SHAPE, method, False, {})
         return type(self)(model, posterior.data, posterior.state, sample(posterior, settings))
+
+    def _with_draws(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """Return the fit with each array of draws ``(chain, draw, ...)`` changed."""
+        parts = (
+            {name: change(v) if v.ndim > 1 else v for name, v in part.items()}
+            for part in vars(self._run.draws).values()
+        )
+        return type(self)(
+            self.model, self._data, self._state, replace(self._run, draws=Draws(*parts))
+        )
+
+    def _thinned(self, most: int) -> Self:
+        """Return the fit with about so many draws at most."""
+        step = -(-self._size // most)
+        return self if step == 1 else self._with_draws(lambda values: values[:, ::step])
 
     def _series_column(self) -> str | None:
         """Return the name of the column that tells independent series apart, if there is one."""
@@ -311,13 +316,32 @@ class Results(ABC):
         return self._run.draws.parameters[name].ravel()
 
     def _describe(self, names: list[str]) -> pd.DataFrame:
+        return pd.DataFrame(self._described_columns(names), pd.Index(names, name="parameter"))
+
+    def _described_columns(self, names: list[str]) -> dict[str, np.ndarray]:
         values = np.stack([self._flat(name) for name in names])
         # Measured from the first draw, so that a fixed value keeps an sd of exactly 0.
         offsets = values - values[:, :1]
         columns = {"mean": values[:, 0] + offsets.mean(axis=1), "sd": offsets.std(axis=1, ddof=1)}
-        quantiles = draw_quantiles(values, list(QUANTILES.values())).T
-        columns |= dict(zip(QUANTILES, quantiles, strict=True))
-        return pd.DataFrame(columns, index=pd.Index(names, name="parameter"))
+        return columns | dict(
+            zip(QUANTILES, draw_quantiles(values, list(QUANTILES.values())).T, strict=True)
+        )
+
+    def _summary_columns(self, names: list[str]) -> dict[str, np.ndarray]:
+        columns = self._described_columns(names)
+        if self.method == "importance":  # resampled draws look independent, but repeat
+            ess = np.where(columns["sd"] > 0, self.diagnostics.min_ess, np.nan)
+            return columns | {
+                "mcse": columns["sd"] / np.sqrt(ess),
+                "ess_bulk": ess,
+                "ess_tail": ess,
+                "r_hat": ess * np.nan,
+            }
+        values = self._run.draws.stacked(names)
+        return columns | {
+            name: getattr(arviz_bridge, name)(values)
+            for name in ("mcse", "ess_bulk", "ess_tail", "r_hat")
+        }
 
     def _select(self, parameters: Names) -> list[str]:
         known = list(self._run.draws.parameters)

@@ -8,6 +8,7 @@ import numpy as np
 from pystanevt.console import say
 from pystanevt.errors import InputError
 from pystanevt.extremes.clusters import check_run, run_in_days
+from pystanevt.extremes.gridded import gridded_maxima
 from pystanevt.extremes.record import Record, event_table
 from pystanevt.inputs import options
 
@@ -30,8 +31,8 @@ def block_maxima(
 
     Parameters
     ----------
-    series : pandas.Series
-        Values indexed by dates or times, in any order.
+    series : pandas.Series or xarray.DataArray
+        Values indexed by dates or times, in any order; or an array with a dimension of them.
     months : list of int or "water year", optional
         Every month of the season, such as ``(12, 1, 2)``. A season that crosses New Year
         belongs to the year in which it ends. A water year runs from October.
@@ -51,8 +52,10 @@ def block_maxima(
 
     Returns
     -------
-    pandas.DataFrame
+    pandas.DataFrame or xarray.DataArray
         Columns ``year``, the series' name, ``time`` and ``coverage``; with ``largest``, ``rank``.
+        An array gets the dimension ``year`` and the coordinate ``coverage``, and is missing where
+        a block was left out. If it is chunked, so is the result.
 
     Examples
     --------
@@ -64,6 +67,10 @@ def block_maxima(
     1  1949  113.0 1949-07-14       1.0
     """
     least, sign = least_coverage(min_coverage), -1 if options.flag("minima", minima) else 1
+    if hasattr(series, "dims"):
+        if largest != 1:
+            raise InputError("largest is for a Series. Take the cells of an array one by one.")
+        return gridded_maxima(series, months, least, sign, days, statistic)
     record, run = Record.of(series, months), check_run(decluster)
     values, observed = record.windows(days, statistic)
     coverage = record.coverage(observed)

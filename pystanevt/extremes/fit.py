@@ -1,5 +1,6 @@
 """The fit of an extreme-value model: predictions and scores, for any covariate values."""
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,17 +9,19 @@ import pandas as pd
 import scipy
 
 from pystanevt import plots
+from pystanevt.checks.page import Section
 from pystanevt.checks.residuals import ordered_residuals
 from pystanevt.core import mixtures
 from pystanevt.core.results import labelled_samples
-from pystanevt.errors import InputError
+from pystanevt.errors import ExtrapolationWarning, InputError
+from pystanevt.extremes.checking import ExtremesChecking
 from pystanevt.extremes.distribution import Gev
 from pystanevt.extremes.mle import maximise
 from pystanevt.extremes.risks import Risks
 from pystanevt.extremes.sensitivity import Sensitivity
 from pystanevt.formula.covariates import typical_values
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_rows, as_table, column, labels
+from pystanevt.inputs.columns import as_rows, as_table
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
 _POINTS_IN_BAND = 40
 
 
-class ExtremesFit(Risks, Sensitivity):
+class ExtremesFit(Risks, Sensitivity, ExtremesChecking):
     """The fit of an extreme-value model. It has all that a `Fit` has, and return levels.
 
     Wherever rows are asked for, as ``new`` or ``at``, give a DataFrame, or a dict whose values
@@ -145,6 +148,26 @@ class ExtremesFit(Risks, Sensitivity):
         estimates = maximise(self._posterior_again()).estimates
         table = self._describe(self._select(None)).drop(columns=["q25", "q75"])
         return table.assign(mle=estimates["estimate"], mle_se=estimates["se"])
+
+    def compare_samplers(self) -> pd.DataFrame:
+        """Fit the same rows by NUTS, Metropolis and Gibbs, and set them beside maximum likelihood.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By ``(parameter, method)``: ``mean sd mcse ess_bulk r_hat``, and the sampler's mean
+            ``acceptance``. For ``"mle"``, the first two are the estimate and its standard error.
+        """
+        posterior, names, tables = self._posterior_again(), self._shown(None, most=1000), {}
+        for method in ("nuts", "metropolis", "gibbs"):
+            fit = self if method == self.method else self._refit(self.model, posterior, method)
+            table = fit.summary(names)[["mean", "sd", "mcse", "ess_bulk", "r_hat"]]
+            tables[method] = table.assign(acceptance=fit.acceptance_rates().mean(axis=None))
+        if not len(posterior.density.wiggle):
+            tables["mle"] = (
+                maximise(posterior).estimates.loc[names].set_axis(["mean", "sd"], axis=1)
+            )
+        return pd.concat(tables, names=["method"]).swaplevel().loc[names]
 
     def predictive_bands(
         self,
@@ -324,20 +347,26 @@ class ExtremesFit(Risks, Sensitivity):
     def _rows(self, new: Any) -> pd.DataFrame:
         return self._data if new is None else self._read(as_rows(new, "new"), self._laws.covariates)
 
-    def _scored_rows(self, test: pd.DataFrame) -> pd.DataFrame:
-        rows = self._read(test, [*self._laws.covariates, self.model._response])
-        if self.model.block and self.model.block not in rows:
-            rows[self.model.block] = labels(column(test, self.model.block))
-        return rows[self._scored(rows)]
+    @property
+    def _title(self) -> str:
+        return f"Extremes of {self.model._response}"
 
-    def _scored(self, rows: pd.DataFrame) -> np.ndarray:
-        """Mark the clean rows that `_event_laws` describe."""
-        y = self.model._sign * rows[self.model._response]
-        if self.model.block:
-            return (
-                y.groupby(rows[self.model.block].to_numpy()).rank("first", ascending=False) == 1
-            ).to_numpy()
-        return y.notna().to_numpy()
+    def _findings(self, at: Any) -> list[Section]:
+        covariates = self._laws.covariates
+        if at is None and covariates:
+            at = self._data.iloc[[int(np.argmax(self._axis(None).to_numpy()))]]
+        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
+            levels = self.return_level([2, 10, 25, 50, 100, 200, 500], at=at)
+        levels = levels[self._within_reach(levels["median"].to_numpy())]
+        meaning = (
+            "The level that a year passes with a chance of 1 / period lies between lower and upper "
+            "with a probability of 95%. The predictive level allows for that uncertainty, and is "
+            "the one to design to."
+        )
+        return [
+            ("Return levels", [meaning, levels, self.plot_return_levels(at=at)]),
+            ("The data and the fit", [self.plot_predictive(), self.plot_qq()]),
+        ]
 
     def _description(self) -> list[str]:
         count = (

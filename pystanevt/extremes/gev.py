@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pystanevt.core.layout import Layout
 from pystanevt.errors import InputError
 from pystanevt.extremes import maxima
 from pystanevt.extremes.evidence import Evidence, Reading
 from pystanevt.extremes.fit import ExtremesFit
 from pystanevt.extremes.model import ExtremesModel
 from pystanevt.inputs import options
+from pystanevt.inputs.clock import Clock
+from pystanevt.inputs.columns import column, has_column, labels, numbers
 from pystanevt.inputs.tables import freeze, thaw
 from pystanevt.priors import Prior
 
@@ -128,3 +131,22 @@ class GEV(ExtremesModel[ExtremesFit]):
 
     def _evidence(self, reading: Reading) -> Evidence:
         return maxima.evidence(self, reading.data)
+
+    def _layout(self, data: pd.DataFrame, time: str | None) -> Layout:
+        blocks = labels(column(data, self.block)).codes if self.block else np.arange(len(data))
+        time, times = time or ("year" if has_column(data, "year") else None), None
+        if time:
+            clock = Clock.suited_to(column(data, time), None)
+            positions = clock.positions(pd.Series(clock.clean(column(data, time))))
+            times = (
+                positions
+                / clock.with_step_of(np.diff(np.unique(positions[~np.isnan(positions)]))).step
+            )
+        return Layout(
+            self,
+            data,
+            numbers(column(data, self._response)),
+            np.zeros(len(data), int),
+            times,
+            blocks,
+        )

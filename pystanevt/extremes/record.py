@@ -133,9 +133,14 @@ class Record:
 
     def coverage(self, observed: np.ndarray) -> np.ndarray:
         """Return the share of each season that the ``observed`` rows stand for."""
-        rows = map(slice, self.seasons["start"], self.seasons["stop"])
-        days = np.array([self.spans[part].sum(where=observed[part]) for part in rows])
-        return np.minimum(days / self.seasons["days"].to_numpy(), 1).round(9)
+        starts, lengths, all_rows = self._totals
+        unobserved = np.flatnonzero(~observed)
+        # Rows outside the seasons stand for no time, so it does not matter where they are counted.
+        seasons = np.maximum(np.searchsorted(starts, unobserved, side="right") - 1, 0)
+        days = all_rows - np.bincount(
+            seasons, self.spans[unobserved] if len(unobserved) else None, len(starts)
+        )
+        return np.clip(days / lengths, 0, 1).round(9)
 
     def days(self, places: np.ndarray) -> np.ndarray:
         """Return the days from the first row to some others."""
@@ -160,15 +165,19 @@ class Record:
         gaps = self.gaps[:: len(self.gaps) // 20_000 + 1]
         return bool(np.mean(gaps > 1.5 * max(self.step, 1)) > 0.25)
 
-    def windows(self, days: Any, statistic: str) -> tuple[np.ndarray, np.ndarray]:
+    def windows(
+        self, days: Any, statistic: str, values: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the sum or mean of the days up to each row, and which rows count as observed.
 
         A window with a hole, or one that reaches out of its season, has no value.
+        Other ``values`` at the same times may stand in for the record's own.
         """
-        known = ~np.isnan(self.values)
+        values = self.values if values is None else values
+        known = ~np.isnan(values)
         options.choice("statistic", statistic, ("sum", "mean"))
         if days is None:
-            return self.values, known
+            return values, known
         length = options.number("days", days, 0, 367)
         regular = np.mean(np.abs(self.gaps - self.step) < 0.1 * self.step) > 0.5
         if (
@@ -184,16 +193,16 @@ class Record:
         time, slack = (times - times[0]) / DAY, self.step / 2 if regular else length / 10
         first = np.searchsorted(time, time + self.spans - length - regular * slack)
 
-        def totals(values: np.ndarray) -> np.ndarray:
-            running = np.append(0, np.cumsum(np.where(known, values, 0), dtype=np.longdouble))
+        def totals(terms: np.ndarray) -> np.ndarray:
+            running = np.append(0, np.cumsum(np.where(known, terms, 0), dtype=np.longdouble))
             return (running[1:] - running[first]).astype(float)
 
         covered = totals(self.spans)
         whole = known & (covered >= length - slack)
         found = (
-            totals(self.values)
+            totals(values)
             if statistic == "sum"
-            else totals(self.values * self.spans) / np.maximum(covered, 1e-9)
+            else totals(values * self.spans) / np.maximum(covered, 1e-9)
         )
         # The first days of a season can end no window, but were observed all the same.
         begins = np.append(self.seasons["begins"].to_numpy(), self.clock[0])[
@@ -205,13 +214,29 @@ class Record:
 
     @cached_property
     def gaps(self) -> np.ndarray:
-        """The days from each row to the next."""
-        return np.diff(self.instants.view(np.int64)) / DAY.astype(np.int64)
+        """The days from each row to the next; if all are equal, one number spread over them."""
+        ticks = np.diff(self.instants.view(np.int64))
+        if ticks.min() == ticks.max():
+            return np.broadcast_to(ticks[0] / DAY.astype(np.int64), len(ticks))
+        return ticks / DAY.astype(np.int64)
 
     @cached_property
     def step(self) -> float:
         """The usual number of days between rows."""
         return float(np.median(self.gaps[:: len(self.gaps) // 20_000 + 1]))
+
+    @cached_property
+    def _totals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each season's first row, its days, and the days that all its rows stand for."""
+        start, stop, days = (self.seasons[name].to_numpy() for name in ("start", "stop", "days"))
+        if self._even:
+            return start, days, (stop - start) * self.step
+        return start, days, np.array([self.spans[rows].sum() for rows in map(slice, start, stop)])
+
+    @cached_property
+    def _even(self) -> bool:
+        """Whether the rows are a day or less apart, without a break: the usual, quick case."""
+        return not self.monthly and self.step <= 1 and not self.gaps.strides[0]
 
     def _spans(self, rows: slice, end: np.datetime64) -> np.ndarray:
         """Let each value stand for the time until the next, but never for a break in the record."""

@@ -6,9 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from pystanevt.errors import InputError
+from pystanevt.extremes.evidence import SHARED, Reading
 from pystanevt.extremes.exceedances import Rows
 from pystanevt.extremes.fit import ExtremesFit
 from pystanevt.extremes.laws import Laws
+from pystanevt.extremes.maxima import LEAST_EVENTS
+from pystanevt.extremes.posterior import MAX_ROWS, ExtremesPosterior
 
 
 class ThresholdFit(ExtremesFit):
@@ -51,6 +55,39 @@ class ThresholdFit(ExtremesFit):
     def _within_reach(self, levels: np.ndarray) -> np.ndarray:
         sign = self.model._sign
         return ~(sign * levels < (sign * self._data[self.model._level]).min())
+
+    @property
+    def _predicts(self) -> str:
+        by_year = (self._evidence.limits.unit != SHARED).any()
+        return (
+            "each year's peaks: their number and sizes"
+            if by_year
+            else "each peak, with an equal share of the observed time"
+        )
+
+    def _simulated_data(self, sample: int, rng: np.random.Generator) -> Reading:
+        model, exposure, laws = self.model, self._state["exposure"], self._event_laws.take([sample])
+        if model._excesses and model._covariates:
+            raise InputError(
+                "A GPD does not say at which covariates its peaks come. Use PointProcess."
+            )
+        expected = (
+            self._laws.take([sample])
+            .at(exposure)
+            .intensity(exposure[[model._level]].to_numpy())[:, 0]
+        )
+        counts = rng.poisson(np.minimum(expected * exposure["years"], MAX_ROWS))
+        peaks = exposure.drop(columns="years").iloc[np.repeat(np.arange(len(exposure)), counts)]
+        peaks[model._response] = self._as_recorded(self._simulated(laws, peaks, rng)[:, 0])
+        shared = exposure.set_axis(pd.Index([SHARED] * len(exposure), name="unit"))
+        return Reading(
+            peaks, {"exposure": shared, "units": np.arange(len(peaks)), "exceedances": len(peaks)}
+        )
+
+    def _posterior_of(self, simulated: Reading) -> ExtremesPosterior:
+        if not LEAST_EVENTS <= len(simulated.data) < MAX_ROWS:
+            raise InputError("There are too few peaks to fit, or too many.")
+        return ExtremesPosterior(self.model, simulated, prior_only=False)
 
     def _scored_rows(self, test: pd.DataFrame) -> pd.DataFrame:
         model = self.model

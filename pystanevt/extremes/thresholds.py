@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from pystanevt.core.layout import Layout
 from pystanevt.errors import InputError
 from pystanevt.extremes import exceedances
 from pystanevt.extremes.clusters import check_run
@@ -15,6 +16,7 @@ from pystanevt.extremes.model import ExtremesModel
 from pystanevt.extremes.record import Season
 from pystanevt.extremes.threshold_fit import ThresholdFit
 from pystanevt.inputs import options
+from pystanevt.inputs.columns import column, numbers
 from pystanevt.inputs.tables import freeze
 from pystanevt.priors import Prior
 
@@ -69,6 +71,20 @@ class ThresholdModel(ExtremesModel[ThresholdFit]):
 
     def _read(self, data: pd.DataFrame) -> Reading:
         return exceedances.read(self, data)
+
+    def _layout(self, data: pd.DataFrame, time: str | None) -> Layout:
+        rows = exceedances.Rows.read(self, data)
+        if self.years or self.exposure or rows.record is None or time not in (None, self.time):
+            raise InputError(
+                "Cross-validation of peaks needs a whole record, dated by the model's own time. "
+                "Use fit.loo()."
+            )
+        years = np.full(len(data), np.nan)
+        years[rows.order] = rows.seasons
+        y = numbers(column(data, self._response))
+        return Layout(
+            self, data, y, np.zeros(len(data), int), years, np.nan_to_num(years).astype(int)
+        )
 
     def _evidence(self, reading: Reading) -> Evidence:
         peaks, exposure = reading.data, reading.kept["exposure"]

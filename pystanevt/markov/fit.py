@@ -8,15 +8,15 @@ import pandas as pd
 import scipy
 
 from pystanevt import plots
+from pystanevt.checks.page import Section
 from pystanevt.core.results import QUANTILES
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import label_text
 from pystanevt.markov import observations
-from pystanevt.markov.forecasts import ChainForecasts
-from pystanevt.markov.observations import Moves
-from pystanevt.markov.powers import by_draws
-from pystanevt.markov.prior import TINY, square_table
+from pystanevt.markov.checking import ChainChecking
+from pystanevt.markov.passage import closed_classes
+from pystanevt.markov.prior import square_table
 from pystanevt.markov.simulation import Sequences, simulate_sequences
 from pystanevt.priors import Beta, Fixed
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from plotnine import ggplot
 
 
-class MarkovFit(ChainForecasts):
+class MarkovFit(ChainChecking):
     """The fit of a Markov chain. It has all that a `Fit` has, and the chain's own quantities."""
 
     _one_scale = True
@@ -239,19 +239,32 @@ class MarkovFit(ChainForecasts):
             f"{totals.sum():,} transitions: {', '.join(by_gap)} step(s)",
         ]
 
-    @cached_property
-    def _each_move(self) -> Moves:
-        return self._moves[np.repeat(np.arange(len(self._moves.row)), self._moves.count)]
+    @property
+    def _title(self) -> str:
+        return f"A Markov chain of {self.model.state}"
 
-    def _observed(self) -> tuple[str, np.ndarray]:
-        return self.model.state, self._states.to_numpy()[self._each_move.destination]
-
-    def _log_likelihood(self, observations: slice) -> np.ndarray:
-        moves = self._each_move[observations]
-        gaps, which = np.unique(moves.gap, return_inverse=True)
-        result = np.empty((len(which), self._size))
-        for part, built in by_draws(self._matrices, gaps, len(which)):
-            result[:, part] = np.log(np.maximum(built, TINY))[
-                which, :, moves.origin, moves.destination
+    def _findings(self, at: Any) -> list[Section]:
+        closed = closed_classes(self._allowed)
+        length = "" if self._duration[1] == "steps" else f" of {self._step_in_words}"
+        step = f"The chance of each move in one step{length}."
+        future = [f"How long a visit to each state lasts, in {self._duration[1]}.", self.sojourn()]
+        if sum(map(len, closed)) < len(self._states):
+            future += ["The time until the chain settles for good.", self.absorption_time()]
+        elif len(closed) == 1:
+            future += [
+                "The share of the time that is spent in each state, in the long run.",
+                self.stationary(),
             ]
-        return result
+        counts = self.counts().groupby("from", sort=False).sum()
+        return [
+            (
+                "Transitions",
+                [
+                    step,
+                    self.plot_transition_matrix(),
+                    "The moves that were seen, over all gaps.",
+                    counts,
+                ],
+            ),
+            ("What follows from them", future),
+        ]

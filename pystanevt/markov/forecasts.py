@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pystanevt.checks.scores import categorical_scores
 from pystanevt.core.results import labelled_samples
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
@@ -17,7 +18,6 @@ from pystanevt.markov.neighbours import History
 from pystanevt.markov.observations import Moves
 from pystanevt.markov.posterior import split_moves
 from pystanevt.markov.powers import by_draws
-from pystanevt.markov.prior import TINY
 from pystanevt.markov.quantities import ChainQuantities
 from pystanevt.markov.simulation import walk
 
@@ -66,14 +66,7 @@ class ChainForecasts(ChainQuantities):
             With the index of ``test``: ``lpd``, the log of the predicted probability (higher is
             better), and ``rps``, the ranked probability score, from 0 (best) to 1.
         """
-        rows = self._rows(as_table(test, "test"))
-        moves = self._moves_into(rows)
-        moves = moves[(moves.origin >= 0) & (moves.destination >= 0) & (moves.count > 0)]
-        if not len(moves.row):
-            raise InputError("test has no transition: no row has both a state and one before it.")
-        calendar = Calendar(None, None, self._clock) if self._holds_pairs(rows) else self._calendar
-        observations.refuse_impossible(self.model, moves, lambda row: calendar.place(rows, row))
-        moves = moves[np.repeat(np.arange(len(moves.row)), moves.count)]
+        rows, moves = self._observed_moves(as_table(test, "test"))
         return pd.DataFrame(
             categorical_scores(self._forecast(moves), moves.destination), rows.index[moves.row]
         )
@@ -238,6 +231,17 @@ class ChainForecasts(ChainQuantities):
         )
         return walk(self._matrices[samples], origins, gaps, rng)[:, np.argsort(order)]
 
+    def _observed_moves(self, test: pd.DataFrame) -> tuple[pd.DataFrame, Moves]:
+        """Return the clean rows, and each of their transitions."""
+        rows = self._rows(test)
+        moves = self._moves_into(rows)
+        moves = moves[(moves.origin >= 0) & (moves.destination >= 0) & (moves.count > 0)]
+        if not len(moves.row):
+            raise InputError("test has no transition: no row has both a state and one before it.")
+        calendar = Calendar(None, None, self._clock) if self._holds_pairs(rows) else self._calendar
+        observations.refuse_impossible(self.model, moves, lambda row: calendar.place(rows, row))
+        return rows, moves[np.repeat(np.arange(len(moves.row)), moves.count)]
+
     def _holds_pairs(self, rows: pd.DataFrame) -> bool:
         return observations.holds_pairs(self.model, rows)
 
@@ -255,11 +259,3 @@ class ChainForecasts(ChainQuantities):
         if self._holds_pairs(rows):
             return observations.pair_moves(self.model, self._clock, rows)
         return self._history.around(rows)
-
-
-def categorical_scores(chances: np.ndarray, observed: np.ndarray) -> dict[str, np.ndarray]:
-    """Return the lpd and the ranked probability score of forecasts ``(row, state)``."""
-    size = chances.shape[1]
-    errors = chances.cumsum(axis=1) - (np.arange(size) >= observed[:, None])
-    lpd = np.log(np.maximum(chances[np.arange(len(observed)), observed], TINY))
-    return {"lpd": lpd, "rps": (errors**2).sum(axis=1) / (size - 1)}

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pystanevt.core.layout import Layout
 from pystanevt.core.model import Model
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.clock import check_step
-from pystanevt.inputs.columns import label_text
+from pystanevt.inputs.columns import column, has_column, label_text
 from pystanevt.markov.fit import MarkovFit
+from pystanevt.markov.observations import read_states
 from pystanevt.markov.posterior import MarkovPosterior
 from pystanevt.markov.prior import MAX_STATES, TINY, square_table
 from pystanevt.markov.simulation import Sequences, simulate_sequences
@@ -146,6 +148,17 @@ class MarkovChain(Model[MarkovFit]):
         self, data: pd.DataFrame, *, prior_only: bool, omit: int | None = None
     ) -> MarkovPosterior:
         return MarkovPosterior(self, data, prior_only=prior_only, omit=omit)
+
+    def _layout(self, data: pd.DataFrame, time: str | None) -> Layout:
+        if not has_column(data, self.state):
+            raise InputError(
+                f"Cross-validation needs sequences, with the column {self.state!r}. For pairs or "
+                "counts, use fit.loo()."
+            )
+        codes = read_states(column(data, self.state), self.states).codes
+        return Layout.of_series(
+            self, data, time, np.where(codes < 0, np.nan, codes), len(self.states)
+        )
 
     @cached_property
     def _concentration(self) -> np.ndarray:

@@ -16,6 +16,7 @@ from pystanevt.plots.style import (
     literal,
     panels,
     theme,
+    whole_breaks,
 )
 
 _LEVELS_NAMED = 12
@@ -119,6 +120,7 @@ def autocorrelation(table: pd.DataFrame) -> p9.ggplot:
         + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=BLUE, alpha=0.18)
         + p9.geom_line(p9.aes(y="median"), colour=BLUE)
         + p9.geom_point(p9.aes(y="observed"), colour=INK, size=1.4)
+        + p9.scale_x_continuous(breaks=whole_breaks)
         + labs(
             x="Lag, in rows",
             y="Autocorrelation",

@@ -1,9 +1,21 @@
 """Figures that check a model against its data."""
 
+import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from pystanevt.plots.style import BLUE, GREY, INK, PALETTE, in_order, labs, theme
+from pystanevt.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    RED,
+    in_order,
+    labs,
+    panels,
+    theme,
+    whole_breaks,
+)
 
 
 def qq(table: pd.DataFrame, law: str, interval: float) -> p9.ggplot:
@@ -51,4 +63,88 @@ def coverage(table: pd.DataFrame) -> p9.ggplot:
         + labs(x="Probability of the central interval", y="Share of true values inside")
         + labs(caption="Band: 95% of outcomes, if the parameters were independent.")
         + theme(5.2, 4.6)
+    )
+
+
+def replicates(table: pd.DataFrame) -> p9.ggplot:
+    """Draw a histogram of each statistic over the replicates, with a line at the data's."""
+    table = table.loc[:, table.notna().iloc[0] & table.iloc[1:].notna().any()]
+    bars = []
+    for name, values in table.iloc[1:].items():
+        known = values.dropna()
+        # A heavy tail would squeeze all the other bars into one.
+        counts, edges = np.histogram(
+            known, min(25, known.nunique()), known.quantile([0.005, 0.985])
+        )
+        bars.append(
+            pd.DataFrame({"name": name, "left": edges[:-1], "right": edges[1:], "count": counts})
+        )
+    long = pd.concat(bars, ignore_index=True)
+    observed = pd.DataFrame({"panel": in_order(table.columns), "value": table.iloc[0].to_numpy()})
+    return (
+        p9.ggplot(long.assign(panel=in_order(long["name"])))
+        + p9.geom_rect(
+            p9.aes(xmin="left", xmax="right", ymin=0, ymax="count"), fill=BLUE, alpha=0.5
+        )
+        + p9.geom_vline(p9.aes(xintercept="value"), observed, colour=RED, size=0.9)
+        + p9.scale_y_continuous(breaks=[])
+        + labs(x="", y="Replicates", caption="The line is the data's value.")
+        + panels(len(observed), height=1.5)
+    )
+
+
+def calibration(table: pd.DataFrame, x: str) -> p9.ggplot:
+    """Draw how far the share under each probability is from it, by ``parameter`` if given."""
+    excess = (
+        table[["share", "lower", "upper"]]
+        .sub(table["probability"], axis=0)
+        .assign(x=table["probability"])
+    )
+    several = "parameter" in table
+    return (
+        p9.ggplot(
+            excess.assign(panel=in_order(table["parameter"])) if several else excess, p9.aes("x")
+        )
+        + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=BLUE, alpha=0.18)
+        + p9.geom_hline(yintercept=0, colour=BLUE)
+        + p9.geom_line(p9.aes(y="share"), colour=INK)
+        + labs(
+            x=x,
+            y="Share below, less that probability",
+            caption="Band: 95% of outcomes at each point, if all is calibrated.",
+        )
+        + (panels(table["parameter"].nunique(), scales="fixed") if several else theme(6, 3.8))
+    )
+
+
+def cross_validation(summary: pd.DataFrame, score: str) -> p9.ggplot:
+    """Draw each forecaster's mean scores, by horizon if there are several."""
+    table = summary.reset_index()
+    titles = {"lpd": "lpd (higher is better)", score: f"{score.upper()} (lower is better)"}
+    long = pd.concat(
+        table.assign(name=title, mean=table[key], se=table[f"{key}_se"].fillna(0))
+        for key, title in titles.items()
+    )
+    long = long.assign(panel=in_order(long["name"]), forecaster=in_order(long["forecaster"]))
+    long = long[np.isfinite(long["mean"])].reset_index(drop=True)
+    ahead = "horizon" in table and table["horizon"].nunique() > 1
+    dodge = p9.position_dodge(0.3)
+    figure = (
+        p9.ggplot(long, p9.aes("horizon" if ahead else "forecaster", "mean", colour="forecaster"))
+        + p9.geom_pointrange(
+            p9.aes(ymin="mean - se", ymax="mean + se"), position=dodge, size=0.4, show_legend=ahead
+        )
+        + p9.scale_colour_manual(PALETTE)
+        + labs(
+            x="Steps ahead" if ahead else "",
+            y="",
+            colour="",
+            caption="Bars: one standard error. Infinite scores are not drawn.",
+        )
+        + panels(2, height=2.8, scales="free_y")
+    )
+    return (
+        figure + p9.geom_line(position=dodge) + p9.scale_x_continuous(breaks=whole_breaks)
+        if ahead
+        else figure
     )

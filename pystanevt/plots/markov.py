@@ -3,9 +3,18 @@
 import numpy as np
 import pandas as pd
 import plotnine as p9
-from mizani.breaks import breaks_extended
 
-from pystanevt.plots.style import BLUE, GREY, INK, colours, in_order, labs, literal, theme
+from pystanevt.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    colours,
+    in_order,
+    labs,
+    literal,
+    theme,
+    whole_breaks,
+)
 
 _STATES_WITH_VALUES = 15
 
@@ -90,9 +99,7 @@ def occupancy(table: pd.DataFrame, state: str, step: str, interval: float) -> p9
         + p9.geom_line(p9.aes(y="mean", colour="state"), size=0.8)
         + p9.scale_colour_manual(palette)
         + p9.scale_fill_manual(palette)
-        + p9.scale_x_continuous(
-            breaks=lambda ends: [b for b in breaks_extended()(ends) if b == round(b)]
-        )
+        + p9.scale_x_continuous(breaks=whole_breaks)
         + labs(x="Steps ahead" if step == "1 step" else f"Steps of {step} ahead", y="Probability")
         + labs(colour=state, fill=state, caption=f"Bands: {interval:.0%} credible intervals.")
         + theme()

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 import plotnine as p9
+from mizani.breaks import breaks_extended
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -60,3 +61,8 @@ def panels(count: int, *, height: float = 1.9, scales: str = "free") -> list[Any
             max(7, 2.3 * columns), 1.1 + height * rows, panel_spacing_x=0.025, panel_spacing_y=0.02
         ),
     ]
+
+
+def whole_breaks(ends: tuple[float, float]) -> list[float]:
+    """Return an axis's breaks at whole numbers only."""
+    return [value for value in breaks_extended()(ends) if value == round(value)]

@@ -184,9 +184,10 @@ def test_rho_can_be_overridden_and_held(fit):
     assert held.std() < free.std() / 2
 
 
-def test_a_negative_rho_is_refused_between_steps(fit):
-    with pytest.raises(pse.InputError, match="negative rho"):
-        fit.simulate(NEW, rho=-0.5)
+def test_a_negative_rho_swings_between_steps(known):
+    new = pd.DataFrame({"id": "a", "t": [0, 0.5, 1.5, 3.5], "x": 0.5})
+    links = np.corrcoef(known.simulate(new, rho=-0.5, seed=1).T).diagonal(1)
+    np.testing.assert_allclose(links, [0, -0.5, 0.25], atol=0.03)
 
 
 def test_a_saved_basis_does_not_depend_on_the_new_rows(fit, tmp_path):

@@ -1,0 +1,96 @@
+"""Rank fits of the same data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.checks.criteria import Criteria, error_of_sum
+from pystanevt.errors import InputError
+from pystanevt.inputs import options
+
+
+def compare(fits: Mapping[str, Criteria], *, criterion: str = "loo") -> pd.DataFrame:
+    """Rank models by how well they would predict new observations.
+
+    Parameters
+    ----------
+    fits : dict
+        Two or more fits of the same observations, by name.
+    criterion : {"loo", "waic", "dic"}
+        As the fits' methods of those names.
+
+    Returns
+    -------
+    pandas.DataFrame
+        By name, best first: ``elpd`` (higher is better), its ``se``, and ``p``, the effective
+        parameters; ``elpd_diff`` from the best, with ``se_diff``; and what each ``predicts``.
+        A difference of under two of its standard errors settles little.
+
+    Raises
+    ------
+    InputError
+        If the fits are not of the same observations.
+
+    Examples
+    --------
+    >>> import pystanevt as pse
+    >>> fits = {f: pse.GEV(f).fit(pse.datasets.nile(), seed=1) for f in ("flow ~ 1", "flow ~ year")}
+    >>> compare(fits).index[0]
+    'flow ~ year'
+    """
+    options.choice("criterion", criterion, ("loo", "waic", "dic"))
+    if (
+        not isinstance(fits, Mapping)
+        or len(fits) < 2
+        or not all(isinstance(fit, Criteria) for fit in fits.values())
+    ):
+        raise InputError(
+            'fits must map names to two or more fits, like {"trend": fit, "constant": other}.'
+        )
+    orders = _matching_orders({name: fit._identities() for name, fit in fits.items()})
+    results = {name: getattr(fit, criterion)() for name, fit in fits.items()}
+    terms = {
+        name: result.pointwise["elpd"].to_numpy()[orders[name]] for name, result in results.items()
+    }
+    ranked = sorted(results, key=lambda name: -results[name].elpd)
+    with np.errstate(invalid="ignore"):
+        rows = [
+            (
+                r.elpd,
+                r.se,
+                r.p,
+                r.elpd - results[ranked[0]].elpd,
+                error_of_sum(terms[name] - terms[ranked[0]]),
+                r.predicts,
+            )
+            for name, r in zip(ranked, map(results.__getitem__, ranked), strict=True)
+        ]
+    columns = pd.Index(["elpd", "se", "p", "elpd_diff", "se_diff", "predicts"], name=criterion)
+    return pd.DataFrame(rows, pd.Index(ranked, name="model", tupleize_cols=False), columns)
+
+
+def _matching_orders(identities: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    """Pair each fit's terms with the others', whatever the order of its rows."""
+    (first, reference), *_ = identities.items()
+    observed = [name for name in reference if name.startswith("~")]
+    shared = [name for name in reference if all(name in table for table in identities.values())]
+    orders = {}
+    for name, table in identities.items():
+        same = len(table) == len(reference) and [c for c in table if c.startswith("~")] == observed
+        if same:
+            orders[name] = table.reset_index(drop=True).sort_values(shared).index.to_numpy()
+            ours, theirs = (
+                t[observed].to_numpy(float)[orders[n]]
+                for n, t in ((name, table), (first, reference))
+            )
+            same = np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True)
+        if not same:
+            raise InputError(
+                f"{first!r} and {name!r} are not fits of the same observations (they have "
+                f"{len(reference):,} and {len(table):,}), so their scores cannot be compared. Use "
+                "the same rows, units, threshold and rounding; a missing covariate leaves its "
+                "row out."
+            )
+    return orders

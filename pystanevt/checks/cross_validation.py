@@ -1,0 +1,211 @@
+"""Refit a model without some of its rows, and score its predictions of them."""
+
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt import plots
+from pystanevt.checks import folds as cutting
+from pystanevt.checks.baselines import baseline_scores
+from pystanevt.checks.scores import standard_error
+from pystanevt.console import progress_bar, warn
+from pystanevt.core.layout import Layout
+from pystanevt.core.model import Model, as_model
+from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError
+from pystanevt.inputs import options
+from pystanevt.inputs.columns import as_table, by_position
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CrossValidation:
+    """The result of `cross_validate`.
+
+    Attributes
+    ----------
+    scores : pandas.DataFrame
+        With the data's index, a row for each forecaster and held-out observation: ``forecaster``,
+        ``fold``, ``row`` (its place in the data), ``cluster`` (the rows whose errors may be
+        related), ``lpd``, ``crps`` or ``rps``, and in forward chaining the ``horizon``.
+    folds : pandas.DataFrame
+        By fold: the rows in ``train`` and ``test``, and whether the fit was ``ok``.
+    """
+
+    scores: pd.DataFrame
+    folds: pd.DataFrame
+
+    def summary(self) -> pd.DataFrame:
+        """Return each forecaster's mean scores, with standard errors that allow for clusters.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By forecaster, and by horizon if there is one: each score and its ``_se``; ``n``; and
+            ``model_gain`` with its ``_se``, by how much the model's CRPS or RPS is the lower.
+        """
+        scores, score = self.scores.reset_index(drop=True), self._score
+        own = scores.query("forecaster == 'model'").set_index(["fold", "row"])[score]
+        scores["model_gain"] = (
+            scores[score]
+            - own.reindex(pd.MultiIndex.from_frame(scores[["fold", "row"]])).to_numpy()
+        )
+
+        def summarise(group: pd.DataFrame) -> pd.Series:
+            found: dict[str, float] = {}
+            for name in ("lpd", score, "model_gain"):
+                with np.errstate(invalid="ignore"):  # an lpd of -inf has no spread
+                    error = standard_error(group[name].to_numpy(), group["cluster"].to_numpy())
+                found |= {name: group[name].mean(), f"{name}_se": error}
+            return pd.Series(found | {"n": len(group)})
+
+        keys = [name for name in ("forecaster", "horizon") if name in scores]
+        return (
+            scores.groupby(keys, observed=True)[["lpd", score, "model_gain", "cluster"]]
+            .apply(summarise)
+            .astype({"n": int})
+        )
+
+    def plot(self) -> "ggplot":
+        """Plot `summary`.
+
+        Returns
+        -------
+        plotnine.ggplot
+        """
+        return plots.checks.cross_validation(self.summary(), self._score)
+
+    def __repr__(self) -> str:
+        return f"Cross-validation over {len(self.folds)} folds\n" + self.summary().to_string(
+            float_format="{:.4g}".format
+        )
+
+    @property
+    def _score(self) -> str:
+        return "rps" if "rps" in self.scores else "crps"
+
+
+def cross_validate(
+    model: Model[Any],
+    data: pd.DataFrame,
+    *,
+    scheme: str = "kfold",
+    folds: int | None = None,
+    horizon: int = 1,
+    initial: float = 0.5,
+    time: str | None = None,
+    seed: int | None = None,
+    progress: bool | None = None,
+    **settings: Any,
+) -> CrossValidation:
+    """Score a model on rows that it has not seen, beside three simple forecasts.
+
+    Each fold is fitted from its training rows alone, so its knots, its scaling and its default
+    priors know nothing of the others.
+
+    Parameters
+    ----------
+    model : Model
+        Any model. A threshold model needs a whole, dated record, and is cut between years.
+    data : pandas.DataFrame
+        As in `Model.fit`.
+    scheme : {"kfold", "series", "forward"}
+        Hold out random blocks, or for serial data stretches of time; whole series; or the future.
+    folds : int, optional
+        Their number: by default 10, or one for each series.
+    horizon : int
+        Going forward, score each of so many steps after the training rows.
+    initial : float
+        Going forward, the share of the times that the first fold is fitted to.
+    time : str, optional
+        For a `GEV`, the column that orders its rows. By default ``year``, if there is one.
+    seed, progress, **settings
+        As in `Model.fit`.
+
+    Returns
+    -------
+    CrossValidation
+
+    Examples
+    --------
+    >>> import pystanevt as pse
+    >>> model = pse.GaussianAR1("flow ~ year", time="year")
+    >>> result = cross_validate(model, pse.datasets.nile(), scheme="forward", folds=3, seed=1)
+    >>> list(result.summary().index.levels[0])
+    ['model', 'uniform', 'historical', 'persistence']
+    """
+    table, rng = as_table(data), options.generator(seed)
+    count = None if folds is None else options.whole("folds", folds, 2, 10_000)
+    layout = as_model(model)._layout(by_position(table), time)
+    if options.choice("scheme", scheme, ("kfold", "series", "forward")) == "forward":
+        cuts = cutting.forward(
+            layout,
+            count,
+            options.whole("horizon", horizon),
+            options.number("initial", initial, 0, 1),
+        )
+    elif horizon != 1:
+        raise InputError('A horizon needs scheme="forward".')
+    else:
+        cuts = (cutting.k_fold if scheme == "kfold" else cutting.by_series)(layout, count, rng)
+    model._posterior(table, prior_only=False)  # bad rows are named by their own labels, at once
+    scores, verdicts = [], []
+    with progress_bar(len(cuts), "folds", progress) as bar:
+        for number, fold in enumerate(cuts):
+            try:
+                found, ok = _score_fold(layout, fold, seed=int(rng.integers(2**31)), **settings)
+            except InputError as error:
+                raise InputError(f"In fold {number}: {error}") from None
+            scores.append(found.assign(fold=number))
+            verdicts.append((fold.train.sum(), fold.test.sum(), ok))
+            bar.update()
+    result = _labelled(pd.concat(scores), layout)
+    checks = pd.DataFrame(verdicts, columns=["train", "test", "ok"]).rename_axis("fold")
+    if not checks["ok"].all():
+        failed = options.listing(checks.index[~checks["ok"]])
+        warn(
+            f"The fits of folds {failed} failed their checks. Fit the model to see why.",
+            ConvergenceWarning,
+        )
+    return CrossValidation(result.set_axis(table.index[result["row"]]), checks)
+
+
+def _score_fold(layout: Layout, fold: cutting.Fold, **settings: Any) -> tuple[pd.DataFrame, bool]:
+    test, stepwise = layout.data[fold.test], bool(layout.states) and fold.ahead is None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", ExtrapolationWarning)
+        fit = layout.model.fit(layout.data[fold.train], progress=False, **settings)
+        scores = (fit.score(test) if stepwise else fit._forecast_scores(test)).dropna()
+    found = {"model": scores.rename_axis(columns=None)}
+    if len(scores):
+        found |= baseline_scores(
+            layout,
+            fit._rows_like_the_scored().to_numpy(),
+            scores.index.to_numpy(),
+            stepwise=stepwise,
+        )
+    table = pd.concat(found, names=["forecaster", "row"]).reset_index()
+    if fold.ahead is not None:
+        table["horizon"] = fold.ahead[table["row"].to_numpy(int)].astype(int)
+    return table, fit.diagnostics.ok
+
+
+def _labelled(scores: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    if not len(scores):
+        raise InputError("No held-out row could be scored. Use more folds, or a longer horizon.")
+    rows = scores["row"].to_numpy(int)
+    serial = layout.series[rows] if layout.series.any() else scores["fold"].to_numpy()
+    scores = scores.assign(
+        forecaster=pd.Categorical(
+            scores["forecaster"], ["model", "uniform", "historical", "persistence"]
+        ),
+        row=rows,
+        cluster=serial if layout.blocks is None else layout.blocks[rows],
+    )
+    first = ["forecaster", "fold", "row", "cluster"]
+    return scores[first + [name for name in scores if name not in first]]

@@ -1,0 +1,205 @@
+"""Set the data beside what the fit predicts for them."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from pystanevt import plots
+from pystanevt.core.results import Results
+from pystanevt.errors import InputError
+from pystanevt.inputs import options
+from pystanevt.inputs.columns import as_table
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+Statistics = Mapping[str, Callable[[np.ndarray], Any]]
+
+MOST_ROWS = 20_000  # of a longer record, only the first so many are checked
+
+
+def skewness(values: np.ndarray) -> float:
+    """Return the third standardised moment."""
+    z = (values - values.mean()) / values.std()
+    return float(np.mean(z * z * z))
+
+
+def uniformity(values: np.ndarray) -> float:
+    """Return the p-value of Neyman's smooth test that values are uniform between 0 and 1."""
+    means = np.polynomial.legendre.legvander(2 * values - 1, 4)[:, 1:].mean(axis=0)
+    return float(scipy.special.chdtrc(4, len(values) * means**2 @ [3, 5, 7, 9]))
+
+
+def calibration_curve(values: np.ndarray) -> pd.DataFrame:
+    """Return the share of values under each probability, and 95% of what uniform ones give."""
+    grid = np.arange(1, 50) / 50
+    lower, upper = scipy.stats.binom.ppf([[0.025], [0.975]], len(values), grid) / len(values)
+    share = np.searchsorted(np.sort(values), grid, side="right") / len(values)
+    return pd.DataFrame({"probability": grid, "share": share, "lower": lower, "upper": upper})
+
+
+def summarise_replicates(table: pd.DataFrame) -> pd.DataFrame:
+    """Return where the first row's statistics lie among the other rows'."""
+    observed, replicates = table.iloc[0], table.iloc[1:]
+    p_value = (np.sign(replicates - observed).mean() + 1) / 2
+    summary = replicates.quantile([0.5, 0.025, 0.975]).set_axis(["median", "lower", "upper"]).T
+    return (
+        observed.to_frame("observed")
+        .join(summary)
+        .assign(p_value=p_value, ok=~((p_value - 0.5).abs() > 0.495))
+    )
+
+
+class PredictiveChecks(Results):
+    """The part of a fit that asks whether it could have made the data."""
+
+    def replicate_statistics(
+        self, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None
+    ) -> pd.DataFrame:
+        """Return statistics of the data and of replicates that the fit simulates.
+
+        Parameters
+        ----------
+        statistics : dict, optional
+            Functions by name, each from an array of observations to a number. Series come in
+            order of time, a chain's states as their places from 0, and a threshold model's peaks
+            alone. By default, a set that suits the family.
+        draws : int
+            The number of replicates.
+        seed : int, optional
+            By default, the fit's own.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each statistic. Row 0 is the data's, and the others are replicates'.
+        """
+        if statistics is not None and not (
+            isinstance(statistics, Mapping)
+            and statistics
+            and all(map(callable, statistics.values()))
+        ):
+            raise InputError('statistics must map names to functions, like {"largest": numpy.max}.')
+        rng = options.generator(self.seed if seed is None else seed)
+        values, usual = self._replicates(
+            self._samples(draws, min(len(self._data), MOST_ROWS), rng), rng
+        )
+        rows = [row[~np.isnan(row)] for row in values] if np.isnan(values).any() else values
+        with np.errstate(invalid="ignore", divide="ignore"):
+            table = {
+                name: [float(function(row)) for row in rows]
+                for name, function in (statistics or usual).items()
+            }
+        return pd.DataFrame(table).rename_axis(index="replicate", columns="statistic")
+
+    def predictive_check(
+        self, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None
+    ) -> pd.DataFrame:
+        """Say where each statistic of the data lies among those of replicates.
+
+        Parameters
+        ----------
+        statistics, draws, seed
+            As in `replicate_statistics`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By statistic: ``observed``; the replicates' ``median``, and ``lower`` and ``upper``
+            round 95% of them; ``p_value``, the share above the observed value; and ``ok``, which is
+            false if that is under 0.005 or over 0.995.
+        """
+        return summarise_replicates(self.replicate_statistics(statistics, draws=draws, seed=seed))
+
+    def pit(self, test: pd.DataFrame | None = None, *, seed: int | None = None) -> pd.Series:
+        """Return each observation's place in its predictive distribution. They should be uniform.
+
+        An observation in a series is predicted from the one before it.
+
+        Parameters
+        ----------
+        test : pandas.DataFrame, optional
+            Held-out rows. By default the fitted ones, which flatter the model a little.
+        seed : int, optional
+            A state, or a rounded value, gets a random place within its own probability.
+
+        Returns
+        -------
+        pandas.Series
+            The probability integral transform, with the rows' index.
+        """
+        ends = (
+            self._thinned(1000)
+            ._cumulative(None if test is None else as_table(test, "test"))
+            .dropna()
+        )
+        if not len(ends):
+            raise InputError("No row of test has both an observation and a prediction.")
+        shares = options.generator(self.seed if seed is None else seed).uniform(size=len(ends))
+        return (ends["below"] + shares * (ends["through"] - ends["below"]).to_numpy()).rename("pit")
+
+    def calibration(
+        self, test: pd.DataFrame | None = None, *, seed: int | None = None
+    ) -> pd.DataFrame:
+        """Return the share of observations that lie under each predictive quantile.
+
+        Parameters
+        ----------
+        test, seed
+            As in `pit`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``probability share lower upper``. A calibrated model's share lies between the last two
+            95% of the time.
+        """
+        return calibration_curve(self.pit(test, seed=seed).to_numpy())
+
+    def plot_predictive_check(
+        self, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None
+    ) -> "ggplot":
+        """Plot `replicate_statistics`.
+
+        Parameters
+        ----------
+        statistics, draws, seed
+            As in `replicate_statistics`.
+
+        Returns
+        -------
+        plotnine.ggplot
+        """
+        return plots.checks.replicates(
+            self.replicate_statistics(statistics, draws=draws, seed=seed)
+        )
+
+    def plot_calibration(
+        self, test: pd.DataFrame | None = None, *, seed: int | None = None
+    ) -> "ggplot":
+        """Plot `calibration`, as its departure from the diagonal.
+
+        Parameters
+        ----------
+        test, seed
+            As in `pit`.
+
+        Returns
+        -------
+        plotnine.ggplot
+        """
+        return plots.checks.calibration(self.calibration(test, seed=seed), "Predictive probability")
+
+    @abstractmethod
+    def _replicates(
+        self, samples: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Statistics]:
+        """Return the observations above a replicate for each sample, and the usual statistics."""
+
+    @abstractmethod
+    def _cumulative(self, test: pd.DataFrame | None) -> pd.DataFrame:
+        """Return the predictive probability ``below`` each observation, and ``through`` it."""

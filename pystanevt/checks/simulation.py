@@ -1,0 +1,150 @@
+"""Simulation-based calibration (Talts and others, 2018): a test of the whole computation."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt import plots
+from pystanevt.checks.predictive import calibration_curve, uniformity
+from pystanevt.console import progress_bar
+from pystanevt.core.model import Model, as_model
+from pystanevt.core.posterior import main_parameters
+from pystanevt.core.sampling import Settings, sample
+from pystanevt.errors import InputError
+from pystanevt.inputs import options
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+_FREE_OF_DATA = ("shape", "rate", "rho", "p")
+_DRAWS_RANKED = 100
+_CHANCE = 0.01
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SimulationCalibration:
+    """The result of `simulation_calibration`.
+
+    Attributes
+    ----------
+    ranks : pandas.DataFrame
+        A row for each simulation and a column for each parameter: the true value's rank among
+        the posterior's draws, from 0 to 1. If all is right, each column is uniform.
+    failed_checks : int
+        The number of fits that failed their checks of convergence. They are kept.
+    """
+
+    ranks: pd.DataFrame
+    failed_checks: int
+
+    def summary(self) -> pd.DataFrame:
+        """Test each parameter's ranks for uniformity, by Neyman's smooth test.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By parameter: ``mean_rank``; ``coverage`` of the 90% interval; ``p_value``; and ``ok``,
+            which is false under 0.01 divided by the number of parameters.
+        """
+        p_values = self.ranks.apply(lambda ranks: uniformity(ranks.to_numpy()))
+        columns = {
+            "mean_rank": self.ranks.mean(),
+            "coverage": ((self.ranks - 0.5).abs() < 0.45).mean(),
+        }
+        return pd.DataFrame(
+            columns | {"p_value": p_values, "ok": p_values > _CHANCE / len(p_values)}
+        )
+
+    @property
+    def ok(self) -> bool:
+        """Whether every parameter's ranks pass for uniform."""
+        return bool(self.summary()["ok"].all())
+
+    def plot(self) -> "ggplot":
+        """Plot how far the ranks of up to 25 parameters are from uniform.
+
+        Returns
+        -------
+        plotnine.ggplot
+        """
+        curves = (
+            calibration_curve(ranks.to_numpy()).assign(parameter=name)
+            for name, ranks in self.ranks.iloc[:, :25].items()
+        )
+        return plots.checks.calibration(
+            pd.concat(curves, ignore_index=True), "Rank of the true value"
+        )
+
+    def __repr__(self) -> str:
+        verdict = "pass for" if self.ok else "are NOT"
+        table = self.summary().to_string(float_format="{:.3g}".format)
+        return f"{len(self.ranks):,} simulations: the ranks {verdict} uniform\n{table}"
+
+
+def simulation_calibration(
+    model: Model[Any],
+    data: pd.DataFrame,
+    *,
+    simulations: int = 200,
+    seed: int | None = None,
+    chains: int = 2,
+    draws: int = 750,
+    method: str = "auto",
+    progress: bool | None = None,
+    **settings: Any,
+) -> SimulationCalibration:
+    """Draw parameters from the prior, simulate data, fit them, and rank the true values.
+
+    Parameters
+    ----------
+    model : Model
+        Its priors must not depend on the data, so state those whose defaults would.
+    data : pandas.DataFrame
+        The covariates, the times and the gaps. Its response is replaced each time.
+    simulations : int
+        The number of fits.
+    seed, chains, draws, method, progress, **settings
+        As in `Model.fit`.
+
+    Returns
+    -------
+    SimulationCalibration
+    """
+    count, rng = options.whole("simulations", simulations, 10, 10**6), options.generator(seed)
+    options.choice("method", method, as_model(model)._methods)
+    prior = model.sample_prior(
+        data, seed=int(rng.integers(2**31)), chains=1, draws=max(3 * count, 1000)
+    )
+    defaults = prior.priors.query("source == 'default'").index
+    if scaled := [name for name in defaults if name.partition("[")[0] not in _FREE_OF_DATA]:
+        raise InputError(
+            f"The default priors of {options.listing(scaled)} are scaled to the data. State them."
+        )
+    truths = prior.draws()
+    names = [name for name in main_parameters(list(truths)) if truths[name].nunique() > 1]
+    ranks: list[np.ndarray] = []
+    failed = 0
+    with progress_bar(count, "simulations", progress) as bar:
+        for place, truth in enumerate(truths[names].to_numpy()):
+            simulated = prior._simulated_data(place, rng)
+            try:
+                posterior = prior._posterior_of(simulated)
+            except InputError:  # choosing by the data alone leaves the ranks uniform
+                continue
+            run = sample(
+                posterior,
+                Settings.read(int(rng.integers(2**31)), chains, draws, method, False, settings),
+            )
+            values = run.draws.stacked(names).reshape(-1, len(names))
+            values = values[:: max(1, len(values) // _DRAWS_RANKED)]
+            ties = rng.uniform(size=len(names)) * (1 + (values == truth).sum(axis=0))
+            ranks.append(((values < truth).sum(axis=0) + ties) / (len(values) + 1))
+            failed += bool(run.diagnostics.divergences or run.diagnostics.max_r_hat >= 1.01)
+            bar.update()
+            if len(ranks) == count:
+                return SimulationCalibration(
+                    pd.DataFrame(ranks, columns=pd.Index(names, name="parameter")), failed
+                )
+    raise InputError("Most data from this prior cannot be fitted. State narrower priors.")

@@ -1,0 +1,272 @@
+"""The results of many series, labelled as their data were."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt import plots
+from pystanevt.errors import InputError
+from pystanevt.inputs import options
+from pystanevt.inputs.columns import as_rows, has_column
+from pystanevt.many.batches import run_job
+from pystanevt.many.job import Job, Outcome
+from pystanevt.many.sources import Source
+from pystanevt.many.workers import Workers
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+_MOST_INTERVALS = 300
+
+
+def wanted_levels(model: Any, periods: Any, at: Any, interval: float) -> dict[str, Any]:
+    """Check the arguments of ``return_level`` before any series is fitted."""
+    if not hasattr(model._fit_class, "return_level"):
+        raise InputError("Only the extreme-value models have return levels.")
+    rows = None if at is None else as_rows(at, "at").reset_index(drop=True)
+    if missing := [
+        name for name in model._covariates if rows is None or not has_column(rows, name)
+    ]:
+        raise InputError(
+            f"The levels depend on {options.listing(missing)}. Say where you want them with at=."
+        )
+    return {
+        "periods": options.several("periods", periods, 1).tolist(),
+        "at": rows,
+        "interval": options.number("interval", interval, 0, 1),
+    }
+
+
+class ManyFits:
+    """The result of `fit_many`.
+
+    Tables are DataFrames if the data were one, and otherwise Datasets with the data's coordinates.
+    ``many[label]`` is one series' whole fit; it is made again from its seed if it was not kept.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        source: Source,
+        workers: Workers,
+        outcomes: list[Outcome],
+        progress: bool | None,
+    ) -> None:
+        self._job, self._source, self._workers = job, source, workers
+        self._outcomes, self._progress = outcomes, progress
+
+    @property
+    def model(self) -> Any:
+        """The specification that was fitted."""
+        return self._job.model
+
+    @property
+    def seed(self) -> int:
+        """The seed that gives these results again."""
+        return self._job.settings.seed
+
+    @property
+    def diagnostics(self) -> Any:
+        """By series: ``status reason method rows ess r_hat divergences pareto_k notes``.
+
+        The status is ``"ok"``; ``"doubtful"``, for a fit that failed its checks; ``"refused"``,
+        for data that cannot be fitted; ``"failed"``, for any other error; or ``"masked"``.
+        """
+        return self._source.present(self._diagnostics.copy(), [])
+
+    def summary(self) -> Any:
+        """Return `Fit.summary` for each series that has draws.
+
+        Returns
+        -------
+        pandas.DataFrame or xarray.Dataset
+            By series and parameter.
+        """
+        return self._source.present(self._summary.copy(), ["parameter"])
+
+    def return_level(self, periods: Any, *, at: Any = None, interval: float = 0.95) -> Any:
+        """Return `ExtremesFit.return_level` for each series that has draws.
+
+        Parameters
+        ----------
+        periods, at, interval
+            As there. Unless they were given to `fit_many`, a large run is fitted again.
+
+        Returns
+        -------
+        pandas.DataFrame or xarray.Dataset
+            By series; a Dataset has the covariates and ``period`` as dimensions too.
+        """
+        wanted, known = wanted_levels(self.model, periods, at, interval), self._job.levels
+        job = replace(self._job, levels=wanted, room=0)
+        if known and _same_request(known, wanted):
+            found = [outcome.record.get("levels") for outcome in self._outcomes]
+        elif all(outcome.fit or "summary" not in outcome.record for outcome in self._outcomes):
+            found = [_levels_if_any(job, outcome.fit) for outcome in self._outcomes]
+        else:
+            found = [
+                outcome.record.get("levels")
+                for outcome in run_job(job, self._source, self._workers, None, self._progress)
+            ]
+        table = self._stacked(found)
+        return self._source.present(
+            table, list(table.columns[: table.columns.get_loc("period") + 1])
+        )
+
+    def plot_map(self, result: Any, *, x: str | None = None, y: str | None = None) -> "ggplot":
+        """Map a result: as tiles on a regular grid, and otherwise as points.
+
+        Parameters
+        ----------
+        result : str, table or array
+            A parameter, for its median; a column of `diagnostics`; what `return_level` returns,
+            for its medians; or any Series or DataArray of one value for each series.
+        x, y : str, optional
+            The data's columns or coordinates for the axes. By default, the last two of ``by``.
+
+        Returns
+        -------
+        plotnine.ggplot
+        """
+        names = self._source.labels.names
+        if x is None and y is None and len(names) > 1:
+            x, y = names[-1], names[-2]
+        if x is None or y is None:
+            raise InputError('Name the places of the series, like x="lon", y="lat".')
+        table, title = self._tidy(result)
+        places = self._source.labels.get_indexer(table.index)
+        table = table.reset_index(drop=True).assign(
+            x=self._source.attribute(x)[places], y=self._source.attribute(y)[places]
+        )
+        return plots.many.map_of(table, x, y, title)
+
+    def plot_intervals(self, result: Any) -> "ggplot":
+        """Plot the series' medians and intervals side by side, in order of size.
+
+        Parameters
+        ----------
+        result : str or table
+            A parameter, for its 95% interval; or what `return_level` returns.
+
+        Returns
+        -------
+        plotnine.ggplot
+        """
+        table, title = self._tidy(result)
+        if "lower" not in table:
+            raise InputError(
+                "That result has no intervals. Name a parameter, or pass return levels."
+            )
+        if table.index.nunique() > _MOST_INTERVALS:
+            raise InputError(
+                f"Over {_MOST_INTERVALS} series cannot be read side by side. Pass some rows, or "
+                "use plot_map."
+            )
+        names = [
+            ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+            for label in table.index
+        ]
+        return plots.many.intervals(table.reset_index(drop=True).assign(series=names), title)
+
+    def __getitem__(self, label: Any) -> Any:
+        labels = self._source.labels
+        if label not in labels or not isinstance(place := labels.get_loc(label), int | np.integer):
+            raise options.unknown("series", label, labels[:1000])
+        return self._outcomes[place].fit or self._job.fit(
+            labels[[place]].tolist()[0], self._source.table(int(place))
+        )
+
+    def __iter__(self) -> Any:
+        return iter(self._source.labels)
+
+    def __len__(self) -> int:
+        return len(self._outcomes)
+
+    def __repr__(self) -> str:
+        def counts(name: str) -> str:
+            return ", ".join(
+                f"{count:,} {value}"
+                for value, count in self._diagnostics[name].value_counts().items()
+                if value
+            )
+
+        return "\n".join(
+            [
+                *self.model._equations(),
+                f"{len(self):,} series (seed {self.seed}): {counts('status')}",
+                f"Methods: {counts('method')}",
+            ]
+        )
+
+    @cached_property
+    def _diagnostics(self) -> pd.DataFrame:
+        table = pd.DataFrame(
+            [outcome.record["diagnostics"] for outcome in self._outcomes], self._source.labels
+        )
+        return table.fillna({name: "" for name in ("method", "notes") if name in table})
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        return self._stacked(outcome.record.get("summary") for outcome in self._outcomes)
+
+    def _stacked(self, tables: Iterable[dict[str, list[Any]] | None]) -> pd.DataFrame:
+        """Join each series' columns into one table, indexed by series."""
+        present = {place: table for place, table in enumerate(tables) if table}
+        if not present:
+            raise InputError("No series has that result. Ask one series' fit for it, to see why.")
+        names = list(next(iter(present.values())))
+        columns = {
+            name: [value for table in present.values() for value in table[name]] for name in names
+        }
+        places = np.repeat(list(present), [len(table[names[0]]) for table in present.values()])
+        return pd.DataFrame(columns, self._source.labels[places])
+
+    def _tidy(self, result: Any) -> tuple[pd.DataFrame, str]:
+        """Return ``median``, any ``lower upper`` and a ``panel``, by series; and a title."""
+        if isinstance(result, str):
+            if result in self._diagnostics:
+                return self._diagnostics[[result]].set_axis(["median"], axis=1).assign(
+                    panel=""
+                ), result
+            known = [*self._summary["parameter"].unique(), *self._diagnostics]
+            rows = self._summary[
+                self._summary["parameter"] == options.choice("parameter", result, known)
+            ]
+            return rows[["q50", "q2.5", "q97.5"]].set_axis(
+                ["median", "lower", "upper"], axis=1
+            ).assign(panel=""), result
+        by, title = list(self._source.labels.names), getattr(result, "name", None)
+        if hasattr(result, "dims"):
+            result = result.reset_coords(drop=True)
+            result = result.to_dataframe() if hasattr(result, "data_vars") else result.to_series()
+        table = result.to_frame("median") if isinstance(result, pd.Series) else result
+        if (
+            not isinstance(table, pd.DataFrame)
+            or "median" not in table
+            or not set(by) <= set(table.index.names)
+        ):
+            raise InputError(
+                "result must be a parameter's name, return levels, or values indexed by "
+                f"{options.listing(by)}."
+            )
+        table = table.reset_index().set_index(by).dropna(subset="median")
+        keys = list(table.columns[: table.columns.get_loc("median")])
+        panel = plots.extremes.describe_rows(table, keys)
+        return table.assign(panel=panel), str(
+            title or (self.model._response if "period" in keys else "")
+        )
+
+
+def _levels_if_any(job: Job, fit: Any) -> dict[str, list[Any]] | None:
+    try:
+        return job.levels_of(fit) if fit else None
+    except InputError:  # such as a level of a factor that this series lacks
+        return None
+
+
+def _same_request(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    return all(value.equals(second[name]) if isinstance(value, pd.DataFrame) else value is second[name] or np.array_equal(value, second[name]) for name, value in first.items())

@@ -1,0 +1,115 @@
+"""Simulation-based calibration of every Stan program. It writes the table that the docs show.
+
+The last case runs the GEV program without the Jacobian of its shape's interval, and must fail.
+"""
+
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+
+import pystanevt as pse
+from pystanevt.backend.programs import Program, program
+from studies.records import ar1_errors, peaks_record, trend_record
+from studies.running import conclude, replicate
+
+SIMULATIONS = 1000
+BROKEN = "GEV, 8 values, Jacobian removed"
+_JACOBIAN = "target += log(high - low) + "
+
+
+def cases() -> dict[str, tuple[pse.Model, pd.DataFrame]]:
+    """Return each case's model, and the rows that fix its covariates and gaps."""
+    rng = np.random.default_rng(1)
+    extremes = {"log_scale[Intercept]": pse.Normal(0.7, 0.3), "shape": pse.Normal(0, 0.3)}
+    trend = extremes | {
+        "location[centre]": pse.Normal(30, 1),
+        "location[year]": pse.Normal(0, 0.03),
+    }
+    short = pse.GEV(
+        "y ~ 1",
+        prior=extremes | {"location[Intercept]": pse.Normal(30, 2), "shape": pse.Normal(0, 0.5)},
+    )
+    peaks, level = peaks_record(30, 3, 0.0, 0.0, rng)
+    times = rng.choice([1, 1, 2, 5], 60).cumsum()
+    chain = pd.DataFrame({"time": times, "state": rng.integers(3, size=60)})
+    series = pd.DataFrame(
+        {
+            "t": times,
+            "id": np.repeat([0, 1], 30),
+            "x": rng.uniform(size=60),
+            "y": ar1_errors(60, 0.5, rng),
+        }
+    )
+    additive = {
+        "beta[centre]": pse.Normal(0, 2),
+        "beta[s(x)]": pse.Normal(0, 2),
+        "sigma": pse.Gamma(4, 4),
+        "smooth_sd[s(x)]": pse.Gamma(2, 2),
+    }
+    smooth = extremes | {
+        "location[centre]": pse.Normal(30, 1),
+        "location[s(year)]": pse.Normal(0, 0.03),
+        "smooth_sd[location:s(year)]": pse.Gamma(2, 2),
+    }
+    eight = trend_record(8, 0.0, rng)
+    return {
+        "GEV with a smooth, 60 values": (
+            pse.GEV("y ~ s(year, k=6)", prior=smooth),
+            trend_record(60, 0.0, rng),
+        ),
+        "GEV, 8 values": (short, eight),
+        "GEV with a trend, 15 values": (
+            pse.GEV("y ~ year", prior=trend),
+            trend_record(15, 0.0, rng),
+        ),
+        "Point process with a trend, 30 years": (
+            pse.PointProcess(
+                "y ~ year", threshold=level, exposure={"year": range(1991, 2021)}, prior=trend
+            ),
+            peaks,
+        ),
+        "Chain with gaps, RBF prior": (pse.MarkovChain(range(3), prior=pse.rbf_prior(3)), chain),
+        "Additive, two series with gaps": (
+            pse.GaussianAR1("y ~ s(x, k=6)", time="t", series="id", prior=additive),
+            series,
+        ),
+        BROKEN: (short, eight),
+    }
+
+
+def without_jacobian() -> Program:
+    """Return the GEV program without the log of its intervals' widths."""
+    source = program("gev").source
+    assert source.count(_JACOBIAN) == 1
+    return Program("gev_without_jacobian", source.replace(_JACOBIAN, "target += "))
+
+
+def one(name: str) -> dict[str, object]:
+    """Calibrate one case."""
+    used = (lambda _: without_jacobian()) if name == BROKEN else program
+    with mock.patch("pystanevt.extremes.posterior.program", used):
+        result = pse.simulation_calibration(
+            *cases()[name], simulations=SIMULATIONS, seed=1, method="nuts", progress=False
+        )
+    table = result.summary()
+    return {
+        "case": name,
+        "parameters": len(table),
+        "least p-value": f"{table['p_value'].min():.2g}",
+        "90% intervals cover": f"{table['coverage'].min():.1%} to {table['coverage'].max():.1%}",
+        "fits that failed checks": result.failed_checks,
+        "uniform": "yes" if result.ok else "no",
+    }
+
+
+if __name__ == "__main__":
+    without_jacobian().executable()
+    results = replicate(one, cases())
+    lines = [list(results), ["---"] * results.shape[1], *results.astype(str).to_numpy().tolist()]
+    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    print(text)
+    Path(sys.argv[1]).write_text(text)
+    conclude(((results["uniform"] == "yes") == (results["case"] != BROKEN)).all())
