@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-SUITES = ["startup", "gev", "thresholds", "markov", "additive"]
+SUITES = ["startup", "gev", "thresholds", "markov", "additive", "many"]
 
 
 def figure(value: float) -> str:

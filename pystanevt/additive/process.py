@@ -7,7 +7,6 @@ import numpy as np
 import scipy
 
 from pystanevt.core.chunks import check_size
-from pystanevt.errors import InputError
 from pystanevt.inputs import options
 
 

@@ -118,7 +118,9 @@ class Criteria(Results):
         )
         with progress_bar(len(chosen), "refitting", None) as bar:
             for row in chosen:
-                refit = self._refit(self.model, self._posterior_again(omit=int(first[row])), "importance")
+                refit = self._refit(
+                    self.model, self._posterior_again(omit=int(first[row])), "importance"
+                )
                 change = refit._held_out_lpd(self, int(first[row])) - table.at[row, "elpd"]
                 table.loc[row, ["elpd", "p"]] += [change, -change]
                 table.loc[row, ["refitted", "reliable"]] = True, refit.diagnostics.ok

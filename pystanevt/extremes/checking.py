@@ -43,7 +43,9 @@ class ExtremesChecking(ExtremesResults):
         # Without an event next to an end point, the posterior would reach where it now has no draw.
         events, laws = self._evidence.events, self._thinned(400)._laws
         room = laws.apply(
-            events.frame, len(laws.shape), lambda g, at: 1 + g.shape * g.sign * (events.values[at, None] - g.location) / g.scale
+            events.frame,
+            len(laws.shape),
+            lambda g, at: 1 + g.shape * g.sign * (events.values[at, None] - g.location) / g.scale,
         )
         nearest = np.bincount(room.argmin(axis=0), minlength=len(room)) / room.shape[1]
         return events.unit[(nearest > 0.1) & (room.mean(axis=1) < 5 * room.std(axis=1))]

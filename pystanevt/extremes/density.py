@@ -85,10 +85,6 @@ class Density:
 
     def log_posterior(self, free: np.ndarray) -> np.ndarray:
         """Return the log density that the samplers see, up to a constant."""
-        return self.evaluate(free)[0]
-
-    def evaluate(self, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return `log_posterior` and `constrain`, which share most of their work."""
         heights, theta = np.empty(len(free)), np.empty((len(free), len(self.coordinates)))
         with np.errstate(all="ignore"):
             for part in self._chunks(free):
@@ -99,7 +95,7 @@ class Density:
                 theta[part] = working
             theta = self.in_block(theta, self.log_blocks)
             heights += log_prior(self.coordinates, theta) + self.joint.log_density(theta)
-        return np.where(np.isfinite(heights), heights, -np.inf), theta
+        return np.where(np.isfinite(heights), heights, -np.inf)
 
     def log_likelihood(self, theta: np.ndarray) -> np.ndarray:
         """Return the log likelihood of the standardised rows; -inf out of bounds."""

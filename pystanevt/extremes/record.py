@@ -71,7 +71,7 @@ class Record:
                 "series must be a pandas Series indexed by dates, and not empty: "
                 'table.set_index("date")["value"].'
             )
-        times = pd.Series(series.index, name=series.index.name or "index")
+        times = pd.Series(series.index, name=series.index.name or "index", copy=False)
         return cls.read(series.rename(name_of(series)), times, Season.read(months))
 
     @classmethod
@@ -83,14 +83,14 @@ class Record:
                 'make the dates its index: table.set_index("date")["value"].'
             )
         numbers, when = measurements(values), dates(times)
-        undated = np.isnat(when.instants)
-        if (undated & ~np.isnan(numbers)).any():
-            where = cite(values.reset_index(drop=True), undated & ~np.isnan(numbers))
-            raise InputError(f"Some values have no date: {where}. Date them or drop them.")
-        rows = np.flatnonzero(~undated)
-        ticks = when.instants.view(np.int64)
-        if undated.any() or not (ticks[1:] > ticks[:-1]).all():
-            rows = rows[np.argsort(ticks[rows], kind="stable")]
+        rows, ticks = np.arange(len(numbers)), when.instants.view(np.int64)
+        # A missing date is the least number, so it can only come first among rising ones.
+        if np.isnat(when.instants[0]) or not (ticks[1:] > ticks[:-1]).all():
+            undated = np.isnat(when.instants)
+            if (undated & ~np.isnan(numbers)).any():
+                where = cite(values.reset_index(drop=True), undated & ~np.isnan(numbers))
+                raise InputError(f"Some values have no date: {where}. Date them or drop them.")
+            rows = rows[~undated][np.argsort(ticks[~undated], kind="stable")]
             if (repeated := np.diff(ticks[rows]) == 0).any():
                 twins = np.union1d(rows[1:][repeated], rows[:-1][repeated])
                 where = cite(times.astype(str), np.isin(np.arange(len(times)), twins))
@@ -154,12 +154,14 @@ class Record:
     @property
     def months_seen(self) -> tuple[int, ...]:
         """The months that hold a fair share of the values."""
-        known = self.clock[~np.isnan(self.values)]
-        months = known[:: len(known) // 20_000 + 1].astype("datetime64[M]").astype(int) % 12
+        some = slice(None, None, len(self.clock) // 5000 | 1)
+        months = (
+            self.clock[some][~np.isnan(self.values[some])].astype("datetime64[M]").astype(int) % 12
+        )
         counts = np.bincount(months, minlength=12)
         return tuple((np.flatnonzero(counts > 0.1 * counts.max()) + 1).tolist())
 
-    @property
+    @cached_property
     def lists_events(self) -> bool:
         """Whether the rows come and go like a list of peaks, and not like a gauge's readings."""
         gaps = self.gaps[:: len(self.gaps) // 20_000 + 1]

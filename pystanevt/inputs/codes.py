@@ -28,16 +28,18 @@ def measurements(series: pd.Series, known: Sequence[float] = ()) -> np.ndarray:
     ``known`` are sound values of the same quantity, for judging a short column.
     """
     values = numbers(series)
-    pool = np.concatenate([values[~np.isnan(values)], known])
-    if len(pool) < 3:
-        return values
-    ends = np.array([pool.min(), pool.max()])
+    some = np.concatenate([values[:: len(values) // 1000 + 1], known])
+    some = np.sort(some[~np.isnan(some)])
     # Only the ends can be far out, so most columns pass without a search.
-    middle = np.sort(pool[:: len(pool) // 1000 + 1])
-    low, high = middle[len(middle) // 4], middle[-1 - len(middle) // 4]
-    far = np.maximum(low - ends, ends - high) > _RANGES_FOR_ANY_VALUE * (high - low)
-    if not (far | np.isin(ends, _CODES) | (np.abs(ends) > 1e19)).any():
-        return values
+    if len(some) >= 3:
+        ends = np.array(
+            [np.fmin.reduce(values, initial=some[0]), np.fmax.reduce(values, initial=some[-1])]
+        )
+        low, high = some[len(some) // 4], some[-1 - len(some) // 4]
+        far = np.maximum(low - ends, ends - high) > _RANGES_FOR_ANY_VALUE * (high - low)
+        if not (far | (ends[:, None] == _CODES).any(axis=1) | (np.abs(ends) > 1e19)).any():
+            return values
+    pool = np.concatenate([values[~np.isnan(values)], known])
     wrong = _far_codes(values, pool) | _fill_values(values, pool)
     if wrong.any():
         raise InputError(

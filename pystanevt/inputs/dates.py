@@ -24,9 +24,8 @@ class Dates:
 
     def months(self) -> np.ndarray | None:
         """Return month numbers if the dates mark whole months, as month ends do; else None."""
-        known = self.clock[~np.isnat(self.clock)]
         # Look at a few first: most records are finer than monthly, and may be long.
-        if not (_mark_months(known[:50]) and _mark_months(known)):
+        if not (_mark_months(self.clock[:50]) and _mark_months(self.clock)):
             return None
         months = self.clock.astype("datetime64[M]")
         return np.where(np.isnat(months), np.nan, months.astype(np.int64))
@@ -51,7 +50,7 @@ class Dates:
 
 
 def _mark_months(clock: np.ndarray) -> bool:
-    distinct = np.unique(clock)
+    distinct = np.unique(clock[~np.isnat(clock)])
     month = distinct.astype("datetime64[M]")
     if len(np.unique(month)) < len(distinct):
         return False
@@ -63,8 +62,8 @@ def _mark_months(clock: np.ndarray) -> bool:
 
 def looks_like_dates(series: pd.Series) -> bool:
     """Say whether a column holds dates, as such or as text."""
-    if series.dtype.kind in "biuf":
-        return False
+    if series.dtype.kind in "biufM":
+        return series.dtype.kind == "M"
     first = series.dropna().head(20).astype(str)
     pattern = r"\s*(\d{4}-\d\d\b|\d{1,4}([-/.])\w{1,3}\2\d{1,4})"
     return is_dated(series) or bool(len(first) and first.str.match(pattern).any())

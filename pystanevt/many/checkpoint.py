@@ -36,7 +36,10 @@ class Checkpoint:
             __version__,
         ]
         text = json.dumps([encode(asked, arrays), [values.tolist() for values in arrays.values()]])
-        run: dict[str, Any] = {"seed": job.settings.seed, "job": hashlib.sha256(text.encode()).hexdigest()}
+        run: dict[str, Any] = {
+            "seed": job.settings.seed,
+            "job": hashlib.sha256(text.encode()).hexdigest(),
+        }
         if self.saved not in (None, run):
             raise InputError(
                 f"{self.folder} holds a run with another model, seed, options or version of "

@@ -269,4 +269,9 @@ def _levels_if_any(job: Job, fit: Any) -> dict[str, list[Any]] | None:
 
 
 def _same_request(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    return all(value.equals(second[name]) if isinstance(value, pd.DataFrame) else value is second[name] or np.array_equal(value, second[name]) for name, value in first.items())
+    return all(
+        value.equals(second[name])
+        if isinstance(value, pd.DataFrame)
+        else value is second[name] or np.array_equal(value, second[name])
+        for name, value in first.items()
+    )

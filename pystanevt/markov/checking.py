@@ -26,7 +26,7 @@ class ChainChecking(ChainForecasts):
 
     @cached_property
     def _each_move(self) -> Moves:
-        return self._moves[np.repeat(np.arange(len(self._moves.row)), self._moves.count)]
+        return self._moves.one_by_one()
 
     def _observed(self) -> tuple[str, np.ndarray]:
         return self.model.state, self._states.to_numpy()[self._each_move.destination]

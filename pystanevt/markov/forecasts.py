@@ -240,7 +240,7 @@ class ChainForecasts(ChainQuantities):
             raise InputError("test has no transition: no row has both a state and one before it.")
         calendar = Calendar(None, None, self._clock) if self._holds_pairs(rows) else self._calendar
         observations.refuse_impossible(self.model, moves, lambda row: calendar.place(rows, row))
-        return rows, moves[np.repeat(np.arange(len(moves.row)), moves.count)]
+        return rows, moves.one_by_one()
 
     def _holds_pairs(self, rows: pd.DataFrame) -> bool:
         return observations.holds_pairs(self.model, rows)

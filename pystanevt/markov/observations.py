@@ -1,12 +1,13 @@
 """Read sequences, pairs or a table of counts into moves between states."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from pystanevt.core.chunks import check_size
 from pystanevt.errors import InputError
 from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.columns import cite, column, has_column, label_text, numbers, parse_numbers
@@ -36,6 +37,12 @@ class Moves:
 
     def __getitem__(self, chosen: Any) -> "Moves":
         return Moves(*(values[chosen] for values in vars(self).values()))
+
+    def one_by_one(self) -> "Moves":
+        """Return each move as often as it is counted."""
+        check_size("The transitions, one by one,", 10 * int(self.count.sum()), "Use fewer of them.")
+        repeated = self[np.repeat(np.arange(len(self.row)), self.count)]
+        return replace(repeated, count=np.ones_like(repeated.count))
 
     def tally(self, size: int) -> "Moves":
         """Return each distinct move once, in order of gap, with its total count and first row."""

@@ -30,8 +30,14 @@ def test_a_walk_explores_every_direction_from_a_poor_start(method):
     covariance = np.array([[1, 0.6, 0], [0.6, 1, 0], [0, 0, 9]])
     precision = np.linalg.inv(covariance)
     points, rates = random_walk(
-        method, lambda x: -0.5 * np.sum(x @ precision * x, axis=1), np.full((8, 3), 20.0), np.eye(3),
-        warmup=1500, draws=1500, thin=4, rng=np.random.default_rng(0),
+        method,
+        lambda x: -0.5 * np.sum(x @ precision * x, axis=1),
+        np.full((8, 3), 20.0),
+        np.eye(3),
+        warmup=1500,
+        draws=1500,
+        thin=4,
+        rng=np.random.default_rng(0),
     )
     np.testing.assert_allclose(np.cov(points.reshape(-1, 3).T), covariance, rtol=0.15, atol=0.15)
     assert rates.shape == (8, 1 if method == "metropolis" else 3)
