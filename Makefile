@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The work is spread over processes already; more threads would only contend.
 export OMP_NUM_THREADS := 1
 
-.PHONY: demo test models lint vignettes bench studies coverage validate clean
+.PHONY: demo test models lint vignettes docs bench studies coverage validate clean
 
 demo: .venv/.has-package
 	$(BIN)/python examples/demo.py build/demo
@@ -24,6 +24,11 @@ vignettes: $(patsubst %.py,build/%.html,$(wildcard vignettes/*.py))
 
 build/vignettes/%.html: vignettes/%.py $(shell find pystanevt stan -name '*.py' -o -name '*.stan') .venv/.has-vignettes | models
 	$(BIN)/python docs/render_vignette.py $< $@
+
+docs: export NO_MKDOCS_2_WARNING := 1
+docs: .venv/.has-docs vignettes
+	$(BIN)/python -m mkdocs build --quiet
+	@echo "Open build/site/index.html"
 
 bench: .venv/.has-bench models
 	$(BIN)/python -m benchmarks $(SUITES)

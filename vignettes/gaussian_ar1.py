@@ -176,3 +176,23 @@ co2.plot_predictive(months[-72:], kind="conditional")
 pd.concat({kind: co2.score_summary(test, kind=kind) for kind in ("conditional", "one_step")}).round(
     2
 )
+
+# %% [markdown]
+# ## Is it the better model?
+#
+# One step ahead, correlated errors predict far better than independent ones.
+
+# %%
+independent = pse.GaussianAR1(model.formula, time="date", rho=0).fit(train, seed=1)
+pse.compare({"AR(1)": co2, "independent": independent}).round(1)
+
+# %%
+co2.plot_calibration()
+
+# %% [markdown]
+# Forward chaining refits the model at twelve dates, each time with knots that know nothing of the
+# future, and scores the next six months.
+
+# %%
+forward = pse.cross_validate(model, months, scheme="forward", folds=12, horizon=6, seed=1)
+forward.summary().loc[["model", "persistence"], ["lpd", "crps", "crps_se"]].round(2)

@@ -6,6 +6,8 @@
 # August, 1948 to 1990, in degrees Fahrenheit.
 
 # %%
+import numpy as np
+
 import pystanevt as pse
 
 daily = pse.datasets.phoenix()
@@ -68,15 +70,78 @@ vague = {
 pse.GEV("tmax ~ year", prior=vague).fit(maxima, seed=1).summary().round(3)
 
 # %% [markdown]
-# ## Did the sampler converge?
-#
-# Every fit is checked, and warns if it fails. The chains should also look alike.
+# A multivariate normal prior may tie the parameters together.
 
 # %%
-fit.plot_trace()
+names = ("location[centre]", "location[year]", "log_scale[Intercept]", "shape")
+joint = pse.MultivariateNormal([100, 0, 0, 0], np.diag([1600, 1, 100, 100]))
+pse.GEV("tmax ~ year", prior={names: joint}).fit(maxima, seed=1).summary(list(names)).round(3)
+
+# %% [markdown]
+# ## Three samplers
+#
+# The default is Stan's NUTS. Random-walk Metropolis moves all parameters at once, and Gibbs one at
+# a time. Both tune their own steps, towards acceptance rates of 0.25 and 0.4.
+
+# %%
+metropolis = model.fit(maxima, seed=1, method="metropolis", warmup=2000, thin=5)
+gibbs = model.fit(maxima, seed=1, method="gibbs")
+gibbs.acceptance_rates().round(2)
+
+# %%
+fit.compare_samplers().round(3)
+
+# %% [markdown]
+# ## Did they converge?
+#
+# Every fit is checked, and warns if it fails. A reviewer may want to see more. Here is Metropolis,
+# whose chains are the stickiest of the three, starting with the chains themselves.
+
+# %%
+metropolis.plot_trace()
+
+# %%
+metropolis.plot_gelman_rubin()
+
+# %%
+metropolis.plot_autocorrelation()
+
+# %% [markdown]
+# The trend is measured about the middle of the record, which keeps it apart from the location.
+
+# %%
+metropolis.plot_cross_correlation()
 
 # %%
 fit.plot_pairs()
+
+# %% [markdown]
+# Geweke's test compares each chain's start with its end. One z in twenty passes 1.96 by chance.
+
+# %%
+metropolis.geweke()["z"].unstack().round(2)
+
+# %%
+metropolis.plot_geweke()
+
+# %% [markdown]
+# Raftery and Lewis's method says how many draws a quantile needs: here, the 5% point to within
+# 0.02.
+
+# %%
+metropolis.raftery_lewis(quantile=0.05, accuracy=0.02).groupby("parameter").max().round(1)
+
+# %% [markdown]
+# Rank plots are a sharper check than traces. Tree depth and energy are NUTS's own.
+
+# %%
+fit.plot_ranks()
+
+# %%
+fit.plot_tree_depths()
+
+# %%
+fit.plot_energy()
 
 # %% [markdown]
 # ## Does the model suit the data?
@@ -85,6 +150,12 @@ fit.plot_pairs()
 
 # %%
 fit.plot_qq()
+
+# %% [markdown]
+# Data that the fit simulates should resemble the real ones.
+
+# %%
+fit.plot_predictive_check()
 
 # %% [markdown]
 # ## Summers past and to come
@@ -133,18 +204,55 @@ fit.return_period(118, at={"year": [1950, 1990]}).round(2)
 # %% [markdown]
 # ## Does the trend predict better?
 #
-# Fit both models to the summers up to 1980, and score the last ten. A higher `lpd` and a lower
-# `crps` are better.
+# DIC and WAIC are quoted as deviances, so lower is better.
 
 # %%
-train, test = maxima.query("year <= 1980"), maxima.query("year > 1980")
-for formula in ("tmax ~ 1", "tmax ~ year"):
-    scores = pse.GEV(formula).fit(train, seed=1).score(test)
-    print(formula, scores.mean().round(2).to_dict())
+fits = {"stationary": stationary, "trend": fit}
+for name, each in fits.items():
+    print(f"{name}: DIC {each.dic().deviance:.1f}, WAIC {each.waic().deviance:.1f}")
 
 # %% [markdown]
-# ## Keeping the fit
+# Both flatter a model whose end point is held up by a single summer. `compare` leaves out each
+# summer in turn, and refits where that matters. The trend leads, but by less than a standard
+# error.
 
 # %%
+pse.compare(fits).round(1)
+
+# %% [markdown]
+# Forward chaining is the test of a forecast: fit the past, and score the next summer.
+
+# %%
+forward = pse.cross_validate(model, maxima, scheme="forward", folds=20, seed=1)
+forward.summary().round(2)
+
+# %% [markdown]
+# ## The point process, and an expert's prior
+#
+# Yearly maxima leave out the second heat wave of a hot summer. A point process uses every one over
+# a threshold, and has the same parameters, trend included. The vignette on thresholds has more.
+
+# %%
+settings = {"threshold": 110, "months": (7, 8), "resolution": 1}
+process = pse.PointProcess("tmax ~ year", **settings).fit(daily, seed=1)
+process.summary().round(3)
+
+# %% [markdown]
+# An expert may know little of shapes, but something of levels. Suppose that one puts the 10-year
+# level at 116 ± 3 °F, the 100-year level about 2.5 °F higher, and the 1,000-year level 1.5 °F above
+# that.
+
+# %%
+expert = pse.QuantilePrior([pse.Gamma(1500, 1500 / 116), pse.Gamma(5, 2), pse.Gamma(3, 2)])
+informed = pse.PointProcess("tmax ~ year", prior={"quantiles": expert}, **settings)
+informed.fit(daily, seed=1).return_level([10, 100, 1000], at={"year": 1969}).round(1)
+
+# %% [markdown]
+# ## Keeping the fit, and sending it
+#
+# The report is one page with the verdict of the checks, the levels and the figures.
+
+# %%
+fit.report("phoenix.html")
 fit.save("phoenix.nc")
 pse.load("phoenix.nc").provenance

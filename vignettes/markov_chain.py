@@ -102,6 +102,12 @@ fits = {"rbf": fit, "uniform": uniform.fit(train, seed=1)}
 pd.concat({name: each.score_summary(test) for name, each in fits.items()}).round(3)
 
 # %% [markdown]
+# Leaving out each transition in turn uses all the days, and so tells the priors apart better.
+
+# %%
+pse.compare(fits).round(1)
+
+# %% [markdown]
 # ## Rain in Seattle
 #
 # Four years of days, in three classes. There are no gaps, so the draws are exact and Stan is not
@@ -126,6 +132,19 @@ seattle.sojourn().round(2)
 
 # %%
 seattle.first_passage().xs("heavy", level="to").round(2)
+
+# %% [markdown]
+# How far ahead does today's weather help? Forward chaining refits the chain at a hundred dates,
+# and scores the next five days beside three forecasts that need no model.
+
+# %%
+pse.cross_validate(model, weather, scheme="forward", folds=100, horizon=5, seed=1).plot()
+
+# %% [markdown]
+# But the chain never simulates a spell as long as Seattle's longest dry one.
+
+# %%
+seattle.plot_predictive_check()
 
 # %% [markdown]
 # One matrix for the whole year hides the seasons. Two fits can be compared as the arms of a trial

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import plotnine as p9
+from mizani.breaks import breaks_extended
 
 from pystanevt.plots.style import (
     BLUE,
@@ -73,9 +74,12 @@ def replicates(table: pd.DataFrame) -> p9.ggplot:
     for name, values in table.iloc[1:].items():
         known = values.dropna()
         # A heavy tail would squeeze all the other bars into one.
-        counts, edges = np.histogram(
-            known, min(25, known.nunique()), known.quantile([0.005, 0.985])
-        )
+        low, high = known.quantile([0.005, 0.985], interpolation="nearest")
+        grain = np.diff(np.unique(known.round(12))).min(initial=max(high - low, 1e-9))
+        width = grain * np.ceil(
+            (high - low + grain) / 25 / grain
+        )  # as many possible values in each bar
+        counts, edges = np.histogram(known, np.arange(low - grain / 2, high + width, width))
         bars.append(
             pd.DataFrame({"name": name, "left": edges[:-1], "right": edges[1:], "count": counts})
         )
@@ -87,6 +91,7 @@ def replicates(table: pd.DataFrame) -> p9.ggplot:
             p9.aes(xmin="left", xmax="right", ymin=0, ymax="count"), fill=BLUE, alpha=0.5
         )
         + p9.geom_vline(p9.aes(xintercept="value"), observed, colour=RED, size=0.9)
+        + p9.scale_x_continuous(breaks=breaks_extended(4))
         + p9.scale_y_continuous(breaks=[])
         + labs(x="", y="Replicates", caption="The line is the data's value.")
         + panels(len(observed), height=1.5)

@@ -60,13 +60,16 @@ def return_levels(
     )
     lines = curve.melt(["panel", "period"], ["median", "predictive"], "kind", "height")
     moved = " moved to these covariates" if covariates else ""
-    count = curve["panel"].nunique()
+    count, lowest = curve["panel"].nunique(), min(curve["lower"].min(), points["level"].min())
+    # Under a heavy tail, a linear axis would press the observations into one line.
+    heavy = lowest > 0 and curve["upper"].max() > 20 * points["level"].median()
     return (
         p9.ggplot(curve, p9.aes("period"))
         + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=BLUE, alpha=0.18)
         + p9.geom_line(p9.aes(y="height", colour="kind", linetype="kind"), lines, size=0.8)
         + p9.geom_point(p9.aes(y="level"), points, colour=INK, size=1.1)
-        + p9.scale_x_log10(labels=lambda breaks: [f"{period:,.0f}" for period in breaks])
+        + p9.scale_x_log10(labels=_in_full)
+        + (p9.scale_y_log10 if heavy else p9.scale_y_continuous)(labels=_in_full)
         + p9.scale_colour_manual([BLUE, RED])
         + labs(x="Return period (years)", y=response, colour="Level", linetype="Level")
         + labs(caption=f"Band: {interval:.0%} credible interval. Points: observations{moved}.")
@@ -76,6 +79,10 @@ def return_levels(
             else theme()
         )
     )
+
+
+def _in_full(breaks: list[float]) -> list[str]:
+    return [f"{value:,.10g}" for value in breaks]
 
 
 def by_threshold(table: pd.DataFrame, response: str) -> p9.ggplot:
