@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-SUITES = ["startup", "gev", "thresholds", "markov", "additive", "many"]
+SUITES = ["startup", "gev", "thresholds", "markov", "additive", "many", "breadth"]
 
 
 def figure(value: float) -> str:

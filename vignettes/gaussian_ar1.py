@@ -152,16 +152,15 @@ co2.plot_derivatives("s(date)", simultaneous=True)
 # %% [markdown]
 # ## Gaps and forecasts
 #
-# `kind="conditional"` predicts this very series, from the observations on either side. In the
-# gap of 1964 it is surest next to them.
+# A missing month is predicted from the observations on either side. In the gap of 1964, the
+# prediction is surest next to them.
 
 # %%
-filled = train.join(co2.predict(kind="conditional")).set_index("date")
-filled.loc["1964-01":"1964-05", ["co2", "median", "lower", "upper"]].round(2)
+co2.impute().round(2)
 
 # %% [markdown]
-# A forecast is the same call on future rows. The trend goes on as a straight line, and the fit
-# warns that it extrapolates; here that is what we want.
+# A forecast is `kind="conditional"`: this very series, at future rows. The trend goes on as a
+# straight line, and the fit warns that it extrapolates; here that is what we want.
 
 # %%
 import warnings

@@ -21,11 +21,10 @@ class AdditiveChecking(AdditiveSimulation):
         return "each row" if independent else "each row, one step ahead of the row before it"
 
     def _identities(self) -> pd.DataFrame:
-        frame = self._record.frame
-        return pd.DataFrame(
-            {"~value": self._record.y}
-            | {f"at {name}": frame[name].array for name in self.model._formula.covariates}
-        )
+        record, model = self._record, self.model
+        names = filter(None, [model.series, model.time, *model._formula.covariates])
+        places = {f"at {name}": self._data[name].array[record.timeline.order] for name in names}
+        return pd.DataFrame({"~value": record.y} | places | {"position": record.timeline.order})
 
     def _simulated(self, samples: Any, rows: slice, rng: np.random.Generator) -> np.ndarray:
         laws, record = self._laws.take(samples), self._record

@@ -58,7 +58,7 @@ class Density:
         root, order, self.rank, _ = scipy.linalg.lapack.dpstrf(
             gram / size / size[:, None], _DEPENDENT
         )
-        self.order, rank = order - 1, self.rank
+        self.order, rank = order.astype(np.int64) - 1, self.rank
         top = root[:rank]
         unseen = np.vstack(
             [-scipy.linalg.solve_triangular(top[:, :rank], top[:, rank:]), np.eye(len(size) - rank)]

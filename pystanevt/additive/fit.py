@@ -10,8 +10,9 @@ from pystanevt.additive.checking import AdditiveChecking
 from pystanevt.additive.residuals import AdditiveResiduals
 from pystanevt.additive.terms import AdditiveTerms
 from pystanevt.checks.page import Section
+from pystanevt.formula.covariates import read_like
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import column, has_column, labels, numbers
+from pystanevt.inputs.columns import column, has_column, labels
 from pystanevt.inputs.dates import dates, looks_like_dates
 
 if TYPE_CHECKING:
@@ -70,7 +71,12 @@ class AdditiveFit(AdditiveChecking, AdditiveTerms, AdditiveResiduals):
             points = points[points["x"] >= min(first, points["x"].max()) - (last - first)]
         points = points.iloc[:: len(points) // _ROWS_AS_POINTS + 1]
         return plots.additive.envelopes(
-            curves, points, along or "row", self.model._response, interval
+            curves,
+            points,
+            along or "row",
+            self.model._response,
+            interval,
+            "prediction" if kind == "conditional" else "mean",
         )
 
     def plot_snapshots(
@@ -125,6 +131,11 @@ class AdditiveFit(AdditiveChecking, AdditiveTerms, AdditiveResiduals):
             self.correlation_time(),
         ] * bool(self._laws.rho.any())
         residuals = [self.residual_checks(), self.plot_residual_autocorrelation(), self.plot_qq()]
+        if trends := [basis.name for basis in self._laws.design.bases if basis.has_line]:
+            terms += [
+                "Where the curves rise and fall.",
+                self.plot_derivatives(trends[:9], simultaneous=True),
+            ]
         return [
             ("The fitted mean", [self.plot_predictive(), *terms]),
             ("The errors", memory + residuals),
@@ -139,8 +150,16 @@ class AdditiveFit(AdditiveChecking, AdditiveTerms, AdditiveResiduals):
         """Return each row's ``x`` and ``panel``, numbered from 0."""
         x = np.arange(1.0, len(table) + 1)
         if along:
-            values = column(table, along)
-            x = dates(values).clock if looks_like_dates(values) else numbers(values)
+            values, calendar = column(table, along), self._record.calendar
+            if along == calendar.time and looks_like_dates(values):
+                x = dates(pd.Series(calendar.clock.clean(values))).clock
+            else:
+                options.choice(
+                    "numeric column",
+                    along,
+                    [name for name in self._data if self._data[name].dtype != "category"],
+                )
+                x = read_like(table, self._data, [along])[along].to_numpy()
         group = self.model.series or next(iter(self._laws.design.levels), None)
         named = group is not None and has_column(table, group)
         panel = (
@@ -154,4 +173,10 @@ class AdditiveFit(AdditiveChecking, AdditiveTerms, AdditiveResiduals):
         record = self._record
         series = f" in {np.isinf(record.steps).sum():,} series" if self.model.series else ""
         step = record.calendar.clock.describe(self.model.time) if self.model.time else "one row"
-        return [*self.model._equations(), f"{len(record.y):,} rows{series}; a step is {step}"]
+        gaps = record.steps[np.isfinite(record.steps)]
+        missed = int(gaps.sum() - len(gaps)) if (gaps == gaps.round()).all() else 0
+        holes = f", and {missed:,} steps have no observation" if missed else ""
+        return [
+            *self.model._equations(),
+            f"{len(record.y):,} rows{series}; a step is {step}{holes}",
+        ]

@@ -53,8 +53,8 @@ class GaussianAR1(Model[AdditiveFit]):
     --------
     >>> import pystanevt as pse
     >>> fit = pse.GaussianAR1("flow ~ s(year)", time="year").fit(pse.datasets.nile(), seed=1)
-    >>> round(float(fit.predict({"year": 1900}, kind="mean")["median"].iloc[0]), -2)
-    900.0
+    >>> round(float(fit.predict({"year": 1875}, kind="mean")["median"].iloc[0]), -2)
+    1100.0
     """
 
     formula: str

@@ -17,7 +17,7 @@ from pystanevt.core.linear import LinearPart
 from pystanevt.core.posterior import Draws, MappedPosterior
 from pystanevt.errors import InputError
 from pystanevt.formula.covariates import left_out_notes
-from pystanevt.priors import Normal, Prior, Uniform
+from pystanevt.priors import Beta, Normal, Prior, Uniform
 
 if TYPE_CHECKING:
     from pystanevt.additive.model import GaussianAR1
@@ -184,7 +184,9 @@ def _rho_coordinate(stated: dict[str, Prior], steps: np.ndarray) -> Coordinate:
     gaps = steps[np.isfinite(steps)]
     whole = bool((gaps == gaps.round()).all())
     least = -1.0 if whole and (gaps % 2 == 1).any() else 0.0
-    prior = stated.get("rho", Uniform(least, 1))
+    # If the step is far shorter than the gaps, it is their correlation that should be uniform.
+    short = float(np.quantile(gaps[:: len(gaps) // 10_000 + 1], 0.1)) if len(gaps) else 1.0
+    prior = stated.get("rho", Beta(short, 1) if short >= 4 else Uniform(least, 1))
     if prior.support[1] < 0 and not whole:
         raise InputError("A negative rho needs gaps of whole steps. Give a step that they fall on.")
     given = prior.support[1] <= 0

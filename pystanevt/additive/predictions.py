@@ -10,7 +10,7 @@ import pandas as pd
 from pystanevt.additive.laws import Laws, simultaneous_multiple
 from pystanevt.additive.neighbours import Neighbours
 from pystanevt.additive.process import Gaussian, correlation
-from pystanevt.additive.record import Record, with_clean_times
+from pystanevt.additive.record import Record, on_calendar
 from pystanevt.core import mixtures
 from pystanevt.core.linear import coefficient_draws
 from pystanevt.errors import InputError
@@ -19,7 +19,7 @@ from pystanevt.formula.covariates import distinct_rows, read_like
 from pystanevt.formula.design import Design
 from pystanevt.inputs import options
 from pystanevt.inputs.clock import Clock
-from pystanevt.inputs.columns import as_rows, as_table, has_column
+from pystanevt.inputs.columns import as_rows, as_table, column, has_column, labels
 
 KINDS = ("replicate", "mean", "conditional")
 
@@ -92,6 +92,38 @@ class AdditivePredictions(Fit):
         rows, found = self._quantiles(new, wanted, kind)
         return pd.DataFrame(found[:, 1:], rows.index, wanted)
 
+    def impute(self, *, interval: float = 0.95) -> pd.DataFrame:
+        """Fill the gaps: predict each missing response, and each step that has no row.
+
+        Parameters
+        ----------
+        interval : float
+            As in `predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `predict`'s columns for ``kind="conditional"``, by series and time. Steps without a row
+            are filled only if the formula needs no column but those two; otherwise pass such rows
+            to `predict`.
+        """
+        calendar, response = self._record.calendar, self.model._response
+        places = [name for name in (calendar.series, calendar.time) if name]
+        if not calendar.time:
+            return self.predict(interval=interval, kind="conditional")[
+                self._data[response].isna().to_numpy()
+            ]
+        rows = self._data
+        if set(self.model._formula.covariates) <= set(places):
+            rows, absent = calendar.with_absent_steps(rows)
+            rows[response] = rows[response].mask(absent)
+        rows = rows[rows[response].isna().to_numpy()].set_index(places, drop=False)
+        if not len(rows):
+            return pd.DataFrame(
+                index=rows.index, columns=["median", "lower", "upper", "mean"], dtype=float
+            )
+        return self.predict(rows, interval=interval, kind="conditional")
+
     def score(self, test: pd.DataFrame, *, kind: str = "conditional") -> pd.DataFrame:
         """Score the predictions of held-out rows.
 
@@ -160,14 +192,18 @@ class AdditivePredictions(Fit):
 
     def _rows(self, table: pd.DataFrame, *, response: bool = False) -> pd.DataFrame:
         """Return the clean covariates, and the response if it is wanted."""
-        formula, record = self.model._formula, self._record
-        names = formula.covariates + [formula.response] * response
-        table, own = with_clean_times(table, record.calendar), table is self._data
-        # The fitted table may have a level that only its incomplete rows use.
-        rows = read_like(table, record.frame, names, growing=names if own else formula.growing)
-        for name in self._laws.design.levels.keys() - formula.growing if own else ():
-            rows[name] = rows[name].cat.set_categories(self._laws.design.levels[name])
-        self._laws.design.warn_of_extrapolation(rows[:0] if own else rows)
+        formula, record, design = self.model._formula, self._record, self._laws.design
+        rows = on_calendar(table, record.calendar, formula.covariates)
+        if response:
+            rows[formula.response] = column(table, formula.response).array
+        # A level that only incomplete rows had is no mistake, but its results are missing.
+        for name in design.levels.keys() - formula.growing:
+            if self._data[name].dtype == "category" and len(
+                unfitted := self._data[name].cat.categories.difference(design.levels[name])
+            ):
+                rows[name] = rows[name].mask(labels(rows[name]).isin(unfitted))
+        rows = read_like(rows, record.frame, list(rows), growing=formula.growing)
+        design.warn_of_extrapolation(rows[:0] if table is self._data else rows)
         return rows
 
     def _rows_and_neighbours(

@@ -1,7 +1,7 @@
 """The rows of an additive model: clean, complete, and in order of series and time."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from pystanevt.errors import InputError
 from pystanevt.formula.covariates import complete_rows, read_covariates
 from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.codes import measurements
-from pystanevt.inputs.columns import column, has_column
+from pystanevt.inputs.columns import column, has_column, labels
+from pystanevt.inputs.dates import looks_like_dates
 from pystanevt.inputs.timeline import Calendar, Timeline
 
 if TYPE_CHECKING:
@@ -40,7 +41,9 @@ class Record:
         else:
             calendar = Calendar(model.time, model.series, clock)
             timeline = calendar.arrange(placed := calendar.read(data))
-        frame = read_covariates(with_clean_times(data, calendar), [model._formula])
+        frame = read_covariates(
+            on_calendar(data, calendar, model._formula.covariates), [model._formula]
+        )
         frame[model._response] = response
         timeline = timeline.keep(frame.notna().all(axis=1).to_numpy())
         if len(timeline.order) < _LEAST_ROWS:
@@ -61,12 +64,18 @@ class Record:
         return record, frame
 
 
-def with_clean_times(data: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
-    """Put the time column on the fit's clock, so that it is always the same as a covariate."""
-    if calendar.clock.kind != "utc" or not has_column(data, str(calendar.time)):
-        return data
-    times = column(data, str(calendar.time))
-    return data.assign(**{str(times.name): calendar.clock.clean(times)})
+def on_calendar(data: pd.DataFrame, calendar: Calendar, covariates: list[str]) -> pd.DataFrame:
+    """Clean a time or a series that is a covariate too, so that it always reads the same."""
+    clean: dict[str, Any] = {}
+    if calendar.series in covariates and has_column(data, str(calendar.series)):
+        clean[str(calendar.series)] = labels(column(data, str(calendar.series)))
+    if calendar.time in covariates and has_column(data, str(calendar.time)):
+        times = column(data, str(calendar.time))
+        # Dates count in years, so a number is welcome in their place.
+        if calendar.clock.kind == "number" or looks_like_dates(times):
+            clean[str(calendar.time)] = calendar.clock.clean(times)
+    others = {name: column(data, name).array for name in covariates if name not in clean}
+    return pd.DataFrame(clean | others, index=data.index, copy=False)
 
 
 def steps_of(clock: Clock, timeline: Timeline) -> np.ndarray:

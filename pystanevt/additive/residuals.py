@@ -13,7 +13,6 @@ from pystanevt.additive.predictions import AdditivePredictions
 from pystanevt.additive.process import correlation, paths
 from pystanevt.checks.residuals import ordered_residuals
 from pystanevt.core.chunks import chunks
-from pystanevt.errors import InputError
 from pystanevt.inputs import options
 
 if TYPE_CHECKING:
@@ -32,7 +31,8 @@ class AdditiveResiduals(AdditivePredictions):
         -------
         pandas.DataFrame
             For the complete fitted rows, with their index: ``fitted``, ``residual`` and
-            ``whitened``. If the model is right, the last are independent and standard normal.
+            ``whitened``. If the model is right, the last are nearly independent and standard
+            normal. The checks take them about a draw of the curve, which makes them exactly so.
         """
         return self._residuals.iloc[np.argsort(self._record.timeline.order)]
 
@@ -74,9 +74,9 @@ class AdditiveResiduals(AdditivePredictions):
             simulated["whitened"].append(misfit.autocorrelations(whitened, series, lags)[0])
         tables = []
         for (name, found), column in zip(simulated.items(), ("residual", "whitened"), strict=True):
-            observed = misfit.autocorrelations(
-                self._residuals[column].to_numpy()[rows], series, lags
-            )[0]
+            observed = misfit.autocorrelations(self._drawn[column].to_numpy()[rows], series, lags)[
+                0
+            ]
             median, lower, upper = np.quantile(np.hstack(found), [0.5, 0.025, 0.975], axis=1)
             table = pd.DataFrame(
                 {"residuals": name, "lag": np.arange(1, lags + 1), "observed": observed}
@@ -97,32 +97,34 @@ class AdditiveResiduals(AdditivePredictions):
         pandas.DataFrame
             ``expected residual lower upper``, indexed by the fitted rows; at most 2,000 of them.
         """
-        return ordered_residuals(self._residuals["whitened"], scipy.special.ndtri, interval)
+        return ordered_residuals(self._drawn["whitened"], scipy.special.ndtri, interval)
 
     def residual_spread(self, by: str = "fitted") -> pd.DataFrame:
         """Return the sd of the whitened residuals in groups of rows.
 
         Parameters
         ----------
-        by : {"fitted", "series"}
-            Equal groups by fitted value, or the series.
+        by : str
+            ``"fitted"``, for equal groups by fitted value; ``"series"``; or a covariate.
 
         Returns
         -------
         pandas.DataFrame
-            By mean fitted value or by series: ``n sd``, and the ``lower`` and ``upper`` ends of
+            By each group's mean or label: ``n sd``, and the ``lower`` and ``upper`` ends of
             95% of the sds that chance would give.
         """
-        whitened = self._residuals["whitened"].to_numpy()
-        if options.choice("by", by, ("fitted", "series")) == "fitted":
-            groups = self._fitted_groups
-            labels = self._residuals["fitted"].groupby(groups).mean().to_numpy()
-            return misfit.spread_by(whitened, groups).set_axis(pd.Index(labels, name="fitted"))
-        if not self.model.series:
-            raise InputError("This model has one series: name a column of them with series=.")
-        table = misfit.spread_by(whitened, self._record.timeline.series)
-        names = self._data[self.model.series].cat.categories[table.index]
-        return table.set_axis(names.rename(self.model.series))
+        record, whitened = self._record, self._drawn["whitened"].to_numpy()
+        columns = {name: record.frame[name] for name in self.model._formula.covariates} | {
+            "fitted": self._residuals["fitted"]
+        }
+        if self.model.series:
+            columns["series"] = self._data[self.model.series].take(record.timeline.order)
+        values = columns[options.choice("grouping", by, columns)]
+        if values.dtype == "category":
+            table = misfit.spread_by(whitened, values.array.codes.astype(int))
+            return table.set_axis(values.cat.categories[table.index].rename(values.name))
+        groups = _equal_groups(values.to_numpy())
+        return misfit.spread_by(whitened, groups).set_axis(pd.Index(values.groupby(groups).mean()))
 
     def plot_residual_autocorrelation(self, lags: int = 20) -> "ggplot":
         """Plot `residual_autocorrelation`.
@@ -157,14 +159,16 @@ class AdditiveResiduals(AdditivePredictions):
 
         Parameters
         ----------
-        by : {"fitted", "series"}
+        by : str
             As in `residual_spread`.
 
         Returns
         -------
         plotnine.ggplot
         """
-        return plots.additive.spread(self.residual_spread(by), self.model._response)
+        return plots.additive.spread(
+            self.residual_spread(by), f"Fitted {self.model._response}" if by == "fitted" else None
+        )
 
     def _misfits(self) -> list[str]:
         return self._checks.query("not ok")["finding"].tolist()
@@ -176,8 +180,15 @@ class AdditiveResiduals(AdditivePredictions):
 
     @cached_property
     def _residuals(self) -> pd.DataFrame:
+        return self._about(self._laws.moments(self._record.frame)[0])
+
+    @cached_property
+    def _drawn(self) -> pd.DataFrame:
+        """The residuals about one draw of the curve. Those about its mean are too small."""
+        return self._about(self._laws.take([0]).means(self._record.frame)[:, 0])
+
+    def _about(self, fitted: np.ndarray) -> pd.DataFrame:
         record, laws, r = self._record, self._laws, self._links
-        fitted = laws.moments(record.frame)[0]
         errors = record.y - fitted
         # The data fix the innovations' sd far better than sigma, when rho is near 1.
         sigma = np.median(self._flat("sigma_innovation")) / np.sqrt(1 - np.median(laws.rho) ** 2)
@@ -187,23 +198,23 @@ class AdditiveResiduals(AdditivePredictions):
         )
 
     @cached_property
-    def _fitted_groups(self) -> np.ndarray:
-        fitted = self._residuals["fitted"].to_numpy()
-        count = int(np.clip(len(fitted) // 25, 2, 10))
-        return np.searchsorted(np.quantile(fitted, np.arange(1, count) / count), fitted)
-
-    @cached_property
     def _checks(self) -> pd.DataFrame:
-        record, whitened = self._record, self._residuals["whitened"].to_numpy()
-        series = record.timeline.series
+        record, whitened = self._record, self._drawn["whitened"].to_numpy()
+        series, groups = record.timeline.series, _equal_groups(self._residuals["fitted"].to_numpy())
+        growing = (
+            misfit.spread_by(whitened, groups)["sd"].rank().diff().iloc[1:].mean() > 0.7
+            and (record.y > 0).all()
+        )
         found = {
             "autocorrelation": misfit.autocorrelation(whitened, series),
             "tails": misfit.tails(whitened),
             "spread by fitted value": misfit.spread(
                 whitened,
-                self._fitted_groups,
+                groups,
                 "the fitted values",
-                "A log of the response often helps.",
+                "It grows with them: try the log of the response."
+                if growing
+                else "See plot_residual_spread.",
             ),
         }
         if self.model.series:
@@ -217,3 +228,8 @@ class AdditiveResiduals(AdditivePredictions):
                     basis, record, whitened, self._links
                 )
         return pd.DataFrame(map(vars, found.values()), pd.Index(list(found), name="check"))
+
+
+def _equal_groups(values: np.ndarray) -> np.ndarray:
+    count = int(np.clip(len(values) // 25, 2, 10))
+    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)

@@ -165,7 +165,7 @@ class AdditiveTerms(AdditivePredictions):
         if not effects:
             raise InputError("This model has no terms beside its intercept.")
         chosen = []
-        for name in [which] if isinstance(which, str) else which or ():
+        for name in () if which is None else np.ravel(which).tolist():
             found = [e for e in effects if name in (e.name, e.basis and e.basis.smooth.name)]
             if not found:
                 raise options.unknown("term", name, [effect.name for effect in effects])

@@ -28,8 +28,15 @@ def baseline_scores(
     followed = (before >= 0) & (layout.times is not None)
     timeline = Timeline.of(layout.series[train], times[train])
     past, y = layout.y[train][timeline.order], layout.y[test]
-    lags = np.clip(np.round(times[test] - times[before]), 1, _LONGEST_LAG).astype(int)[followed]
-    # For each lag, the changes within training series over so many rows.
+    observed = (
+        np.flatnonzero(~np.isnan(layout.y)) if layout.blocks is None else np.append(train, test)
+    )
+    ranks = np.zeros(len(times), int)
+    ranks[observed[Timeline.of(layout.series[observed], times[observed]).order]] = np.arange(
+        len(observed)
+    )
+    lags = np.clip(ranks[test] - ranks[before], 1, _LONGEST_LAG)[followed]
+    # For each lag, the changes within training series over so many observations.
     changes = {
         lag: (past[lag:] - past[:-lag])[timeline.series[lag:] == timeline.series[:-lag]]
         for lag in np.unique(lags)

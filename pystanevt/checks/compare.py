@@ -80,7 +80,9 @@ def _matching_orders(identities: dict[str, pd.DataFrame]) -> dict[str, Any]:
     for name, table in identities.items():
         same = len(table) == len(reference) and [c for c in table if c.startswith("~")] == observed
         if same:
-            orders[name] = table.reset_index(drop=True).sort_values(shared).index.to_numpy()
+            orders[name] = (
+                table.reset_index(drop=True).sort_values(shared, kind="stable").index.to_numpy()
+            )
             ours, theirs = (
                 t[observed].to_numpy(float)[orders[n]]
                 for n, t in ((name, table), (first, reference))

@@ -31,7 +31,8 @@ class Criterion:
         What is predicted, and from what.
     pointwise : pandas.DataFrame
         ``elpd`` and ``p`` for each term of the likelihood. For LOO, also ``pareto_k``, whether the
-        term was ``refitted`` exactly, and whether it is ``reliable``.
+        term was ``refitted`` exactly, and whether it is ``reliable``. With over 500 terms, k is
+        missing where no weight is twice the mean.
     """
 
     name: str
@@ -78,15 +79,22 @@ def waic_terms(log_likelihood: np.ndarray) -> np.ndarray:
     return np.column_stack([log_mean_exp(log_likelihood) - p, p])
 
 
-def loo_terms(log_likelihood: np.ndarray) -> np.ndarray:
-    """Return ``(term, [elpd, p, k])`` by Pareto-smoothed importance sampling."""
-    weights, k = zip(*map(arviz_bridge.smoothed_weights, -log_likelihood), strict=True)
-    elpd = log_mean_exp(log_likelihood + weights) + np.log(log_likelihood.shape[1])
+def loo_terms(log_likelihood: np.ndarray, *, every_k: bool = True) -> np.ndarray:
+    """Return ``(term, [elpd, p, k])`` by Pareto-smoothed importance sampling.
+
+    Without ``every_k``, weights that are all near their mean are left as they are, and have no k.
+    """
+    elpd, k = -log_mean_exp(-log_likelihood), np.full(len(log_likelihood), np.nan)
+    for term in np.flatnonzero(every_k | (elpd - log_likelihood.min(axis=1) > np.log(2))):
+        weights, k[term] = arviz_bridge.smoothed_weights(-log_likelihood[term])
+        elpd[term] = log_mean_exp(log_likelihood[term] + weights) + np.log(len(weights))
     return np.column_stack([elpd, log_mean_exp(log_likelihood) - elpd, k])
 
 
 class Criteria(Results):
     """The part of a fit that `compare` draws on."""
+
+    _draws_without_a_term = 1000
 
     def loo(self, *, max_refits: int = 30) -> Criterion:
         """Estimate the result of leaving out each observation in turn (PSIS-LOO).
@@ -106,7 +114,8 @@ class Criteria(Results):
         first, back = self._distinct_terms()
         fit = self._affordable(len(first))
         table = pd.DataFrame(
-            np.vstack([*map(loo_terms, fit._terms(first))]), columns=["elpd", "p", "pareto_k"]
+            np.vstack([loo_terms(part, every_k=len(first) <= 500) for part in fit._terms(first)]),
+            columns=["elpd", "p", "pareto_k"],
         )
         doubtful = table["pareto_k"] > min(1 - 1 / np.log10(fit._size), 0.7)
         doubtful |= np.isin(first, fit._terms_beyond_psis())
@@ -119,7 +128,10 @@ class Criteria(Results):
         with progress_bar(len(chosen), "refitting", None) as bar:
             for row in chosen:
                 refit = self._refit(
-                    self.model, self._posterior_again(omit=int(first[row])), "importance"
+                    self.model,
+                    self._posterior_again(omit=int(first[row])),
+                    "importance",
+                    self._draws_without_a_term,
                 )
                 change = refit._held_out_lpd(self, int(first[row])) - table.at[row, "elpd"]
                 table.loc[row, ["elpd", "p"]] += [change, -change]
@@ -194,7 +206,7 @@ class Criteria(Results):
         return self._thinned(MAX_NUMBERS // terms)
 
     def _terms(self, first: np.ndarray) -> Iterator[np.ndarray]:
-        for part in chunks(len(first), self._size, 1_000_000):
+        for part in chunks(len(first), self._size, 200_000):
             consecutive = first[part][-1] - first[part][0] == part.stop - part.start - 1
             chosen: Any = slice(first[part][0], first[part][-1] + 1) if consecutive else first[part]
             yield self._log_likelihood(chosen)

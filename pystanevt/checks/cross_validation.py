@@ -17,6 +17,7 @@ from pystanevt.core.model import Model, as_model
 from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_table, by_position
+from pystanevt.inputs.timeline import neighbours
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -39,8 +40,13 @@ class CrossValidation:
     scores: pd.DataFrame
     folds: pd.DataFrame
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, *, by_horizon: bool = True) -> pd.DataFrame:
         """Return each forecaster's mean scores, with standard errors that allow for clusters.
+
+        Parameters
+        ----------
+        by_horizon : bool
+            Whether to keep the horizons of forward chaining apart.
 
         Returns
         -------
@@ -63,7 +69,7 @@ class CrossValidation:
                 found |= {name: group[name].mean(), f"{name}_se": error}
             return pd.Series(found | {"n": len(group)})
 
-        keys = [name for name in ("forecaster", "horizon") if name in scores]
+        keys = [name for name in ("forecaster", "horizon")[: 1 + by_horizon] if name in scores]
         return (
             scores.groupby(keys, observed=True)[["lpd", score, "model_gain", "cluster"]]
             .apply(summarise)
@@ -116,7 +122,7 @@ def cross_validate(
     scheme : {"kfold", "series", "forward"}
         Hold out random blocks, or for serial data stretches of time; whole series; or the future.
     folds : int, optional
-        Their number: by default 10, or one for each series.
+        Their number: by default 10, or one for each series up to 20.
     horizon : int
         Going forward, score each of so many steps after the training rows.
     initial : float
@@ -153,6 +159,7 @@ def cross_validate(
     else:
         cuts = (cutting.k_fold if scheme == "kfold" else cutting.by_series)(layout, count, rng)
     model._posterior(table, prior_only=False)  # bad rows are named by their own labels, at once
+    cuts = [fold for fold in cuts if _can_be_scored(layout, fold)]
     scores, verdicts = [], []
     with progress_bar(len(cuts), "folds", progress) as bar:
         for number, fold in enumerate(cuts):
@@ -163,6 +170,8 @@ def cross_validate(
             scores.append(found.assign(fold=number))
             verdicts.append((fold.train.sum(), fold.test.sum(), ok))
             bar.update()
+    if not sum(map(len, scores)):
+        raise InputError("No held-out row could be scored. Use more folds, or a longer horizon.")
     result = _labelled(pd.concat(scores), layout)
     checks = pd.DataFrame(verdicts, columns=["train", "test", "ok"]).rename_axis("fold")
     if not checks["ok"].all():
@@ -172,6 +181,16 @@ def cross_validate(
             ConvergenceWarning,
         )
     return CrossValidation(result.set_axis(table.index[result["row"]]), checks)
+
+
+def _can_be_scored(layout: Layout, fold: cutting.Fold) -> bool:
+    observed = np.flatnonzero(~np.isnan(layout.y))
+    held_out = observed[fold.test[observed]]
+    if layout.states:  # a state needs one before it
+        held_out = held_out[
+            neighbours(layout.series, np.asarray(layout.times), observed, held_out)[0] >= 0
+        ]
+    return bool(len(held_out))
 
 
 def _score_fold(layout: Layout, fold: cutting.Fold, **settings: Any) -> tuple[pd.DataFrame, bool]:
@@ -196,8 +215,6 @@ def _score_fold(layout: Layout, fold: cutting.Fold, **settings: Any) -> tuple[pd
 
 
 def _labelled(scores: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    if not len(scores):
-        raise InputError("No held-out row could be scored. Use more folds, or a longer horizon.")
     rows = scores["row"].to_numpy(int)
     serial = layout.series[rows] if layout.series.any() else scores["fold"].to_numpy()
     scores = scores.assign(

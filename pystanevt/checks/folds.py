@@ -7,7 +7,7 @@ import numpy as np
 from pystanevt.core.layout import Layout
 from pystanevt.errors import InputError
 
-_FOLDS = 10
+_FOLDS, _MOST_SERIES_FOLDS = 10, 20
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,13 @@ def k_fold(layout: Layout, count: int | None, rng: np.random.Generator) -> list[
 
 
 def by_series(layout: Layout, count: int | None, rng: np.random.Generator) -> list[Fold]:
-    """Hold out each series, or so many random groups of them."""
+    """Hold out each series; if there are more of them than folds, in random groups."""
     if not layout.series.any():
         raise InputError(
             "Leaving out a series needs a model with series=, and two or more of them."
         )
     series = layout.series
-    return _each(series if count is None else rng.permutation(series.max() + 1)[series] % count)
+    return _each(rng.permutation(series.max() + 1)[series] % (count or _MOST_SERIES_FOLDS))
 
 
 def forward(layout: Layout, count: int | None, horizon: int, initial: float) -> list[Fold]:
@@ -44,9 +44,12 @@ def forward(layout: Layout, count: int | None, horizon: int, initial: float) -> 
         raise InputError("Forward chaining needs the column of times: name it with time=.")
     seen = np.unique(times[~np.isnan(layout.y) & ~np.isnan(times)])
     origins = seen[max(int(initial * len(seen)) - 1, 0) :]
-    if not len(origins := origins[origins <= seen[-1] - horizon + 0.01]):
+    following = np.append(seen, np.inf)[np.searchsorted(seen, origins, "right")]
+    roomy = (origins <= seen[-1] - horizon + 0.01) & (following - origins <= horizon + 0.01)
+    if not len(origins := origins[roomy]):
         raise InputError(
-            f"The record leaves no room for a horizon of {horizon} steps. Lower it, or initial."
+            f"The record leaves no room for a horizon of {horizon} steps. Change it, or lower "
+            "initial."
         )
     chosen = origins[
         np.unique(np.linspace(len(origins) - 1, 0, count or _FOLDS).round().astype(int))

@@ -90,11 +90,14 @@ class PredictiveChecks(Results):
         )
         rows = [row[~np.isnan(row)] for row in values] if np.isnan(values).any() else values
         with np.errstate(invalid="ignore", divide="ignore"):
-            table = {
-                name: [float(function(row)) for row in rows]
+            found = {
+                name: [function(row) for row in rows]
                 for name, function in (statistics or usual).items()
             }
-        return pd.DataFrame(table).rename_axis(index="replicate", columns="statistic")
+        for name in [name for name, results in found.items() if np.ndim(results[0])]:
+            raise InputError(f"The statistic {name!r} must return one number.")
+        table = pd.DataFrame(found, dtype=float).rename_axis(index="replicate", columns="statistic")
+        return table if statistics else table.loc[:, table.nunique() > 1]
 
     def predictive_check(
         self, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None

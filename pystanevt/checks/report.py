@@ -108,7 +108,9 @@ class Report(PredictiveChecks):
         )
 
     def _model_verdicts(self, checks: pd.DataFrame) -> list[tuple[str, str]]:
-        missed, p_value = checks.index[~checks["ok"]], uniformity(self.pit().to_numpy())
+        # About one draw the PIT is uniform; about them all, a flexible model's is too narrow.
+        one_draw = self._with_draws(lambda values: values[:1, :1])
+        missed, p_value = checks.index[~checks["ok"]], uniformity(one_draw.pit().to_numpy())
         return [
             (
                 "Problem",
@@ -121,7 +123,7 @@ class Report(PredictiveChecks):
             ),
             (
                 "Problem",
-                f"The observations are not spread as their predictions say (p = {p_value:.1g}).",
+                "The observations are not spread as their predictions say. See plot_calibration.",
             )
             if p_value < _CHANCE
             else ("Passed", "The observations are spread as their predictions say."),

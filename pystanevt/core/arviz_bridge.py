@@ -92,7 +92,10 @@ def data_tree(groups: Mapping[str, Mapping[str, np.ndarray]], attrs: Mapping[str
         dims = ("row",) if group == "observed_data" else ("chain", "draw", "row")
         # A slash would be read as a path in the tree.
         variables = {
-            name.replace("/", "\N{DIVISION SLASH}"): (dims[: array.ndim], array.copy())
+            name.replace("/", "\N{DIVISION SLASH}"): (
+                dims[: array.ndim],
+                array if group == "log_likelihood" else array.copy(),
+            )
             for name, array in arrays.items()
         }
         dataset = xr.Dataset(variables, attrs=attrs)

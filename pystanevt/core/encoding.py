@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pystanevt.inputs.dates import zone_name
 from pystanevt.priors import Prior
 
 
@@ -49,7 +50,7 @@ def encode(item: Any, arrays: dict[str, np.ndarray]) -> Any:
         case pd.PeriodIndex():
             return tagged("periods", item.name, item.asi8, item.freqstr)
         case pd.DatetimeIndex() if item.tz is not None:
-            return tagged("zoned", item.tz_convert(None), str(item.tz).removeprefix("dateutil/"))
+            return tagged("zoned", item.tz_convert(None), zone_name(item.tz))
         case pd.Index():
             return tagged("index", item.name, item.to_numpy(), item.dtype == object)
         case datetime.datetime():

@@ -43,6 +43,8 @@ class Layout:
                 replace(model, time=_ROW_ORDER, step=1),
                 data.assign(**{_ROW_ORDER: positions}),
             )
+        elif model.step is None:  # a fold's own gaps might suggest another
+            model = replace(model, step=calendar.clock.as_step())
         return cls(
             model, data, y, calendar.codes(frame), positions / calendar.clock.step, states=states
         )

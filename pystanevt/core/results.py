@@ -12,7 +12,7 @@ import pandas as pd
 
 from pystanevt import plots
 from pystanevt.core import arviz_bridge, storage
-from pystanevt.core.chunks import check_size
+from pystanevt.core.chunks import check_size, chunks
 from pystanevt.core.diagnostics import Diagnostics
 from pystanevt.core.mixtures import draw_quantiles
 from pystanevt.core.posterior import Draws, Posterior, main_parameters
@@ -28,7 +28,6 @@ Names = str | Sequence[str] | None
 
 QUANTILES = {"q2.5": 0.025, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q97.5": 0.975}
 _ROWS_IN_REPR = 30
-_REFIT_SHAPE = 4, 1000
 
 
 class Results(ABC):
@@ -157,10 +156,13 @@ class Results(ABC):
         name, observed = self._observed()
         advice = "Fit with fewer draws, or use draws()."
         check_size("The pointwise log likelihood", len(observed) * self._size, advice)
+        pointwise = np.empty((len(observed), self._size))
+        for part in chunks(len(observed), self._size, 200_000):
+            pointwise[part] = self._log_likelihood(part)
         groups = {
             "posterior": self._run.draws.parameters,
             "sample_stats": self._run.statistics or {"diverging": np.zeros(self._shape, bool)},
-            "log_likelihood": {name: self._log_likelihood(slice(None)).T.reshape(*self._shape, -1)},
+            "log_likelihood": {name: np.moveaxis(pointwise.reshape(-1, *self._shape), 0, -1)},
             "observed_data": {name: observed},
         }
         attrs = {name: str(value) for name, value in self._run.provenance.items()}
@@ -264,9 +266,11 @@ class Results(ABC):
         """Join the model to the fitted rows again, perhaps without one term of the likelihood."""
         return self.model._posterior(self._data, prior_only=prior_only, omit=omit)
 
-    def _refit(self, model: Any, posterior: Posterior, method: str = "auto") -> Self:
+    def _refit(
+        self, model: Any, posterior: Posterior, method: str = "auto", draws: int = 1000
+    ) -> Self:
         """Sample another posterior with this fit's seed, silently."""
-        settings = Settings(self.seed, *_REFIT_SHAPE, method, False, {})
+        settings = Settings(self.seed, 4, draws, method, False, {})
         return type(self)(model, posterior.data, posterior.state, sample(posterior, settings))
 
     def _with_draws(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:

@@ -15,6 +15,8 @@ from pystanevt.inputs.columns import column, labels
 class ExtremesChecking(ExtremesResults):
     """An extreme-value fit's side of the shared checks."""
 
+    _draws_without_a_term = 10_000  # few of them can give a record event
+
     @property
     def _predicts(self) -> str:
         return "each block's largest values" if self.model.block else "each block's extreme"
@@ -71,7 +73,7 @@ class ExtremesChecking(ExtremesResults):
     def _as_recorded(self, values: np.ndarray) -> np.ndarray:
         if not (step := self.model.resolution):
             return values
-        origin = self._data[self.model._response].min()
+        origin = self._data[self.model._response].mode().iloc[0]
         return origin + step * np.round((values - origin) / step)
 
     def _simulated(self, laws: Any, rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:

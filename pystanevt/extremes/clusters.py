@@ -34,11 +34,12 @@ def run_in_days(run: bool | float | str, record: Record, window: float | None = 
     if run is False:
         return 0.0
     # A list of peaks has no step of its own, so there a number counts days.
-    step = 1.0 if record.lists_events else record.step
-    default = max(DEFAULT_RUN, step, window or 0)
+    step = min(record.step, 1) if record.lists_events else record.step
+    # Two weeks running may be one event, but two months are not.
+    default = max(DEFAULT_RUN, step if step < 15 else 0, window or 0)
     days = default if run is True else span_in_days(run) if isinstance(run, str) else run * step
     # A clock change, or a long month, must not split a cluster.
-    return days + (1e-9 if record.lists_events else 0.1 * step)
+    return days + 0.1 * min(step, days, 31)
 
 
 def cluster_peaks(

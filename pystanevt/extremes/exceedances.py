@@ -14,9 +14,10 @@ from pystanevt.extremes.peaks import refuse_unnamed_season
 from pystanevt.extremes.record import Record, Season
 from pystanevt.formula.covariates import distinct_rows, left_out_notes, read_covariates, read_like
 from pystanevt.inputs.codes import measurements
-from pystanevt.inputs.columns import cite, column, has_column, is_dated, numbers
+from pystanevt.inputs.columns import cite, column, has_column, numbers
 from pystanevt.inputs.dates import looks_like_dates
-from pystanevt.inputs.tables import thaw
+from pystanevt.inputs.options import listing
+from pystanevt.inputs.tables import calendar_columns, thaw, years_of
 from pystanevt.inputs.timeline import Calendar
 
 if TYPE_CHECKING:
@@ -49,14 +50,13 @@ class Rows:
                     "months, and a run length as a span, need dates: name them with time=."
                 )
             calendar, _, timeline = Calendar.learn(data, model.time, None, None)
-            steps = DEFAULT_RUN if model.decluster is True else float(model.decluster)
             y = measurements(response)[timeline.order]
             return cls(
                 data,
                 timeline.order,
                 y,
                 timeline.positions,
-                steps * calendar.clock.step * 1.001,
+                _undated_run(model, timeline.positions, calendar.clock.step),
                 None,
                 np.zeros(len(y), int),
             )
@@ -99,11 +99,22 @@ class Rows:
         return between_steps(model, levels, self.y)
 
 
+def _undated_run(model: "ThresholdModel", times: np.ndarray, step: float) -> float:
+    """Return the run length in the units of ``times``. The stated years tell what a day is."""
+    if model.decluster is not True:
+        return float(model.decluster) * step * 1.001
+    years = model._stated_years or np.inf
+    three_days = DEFAULT_RUN * (np.ptp(times) + step) / years / 365
+    # With few rows a year they are peaks or months; with more, perhaps the days of a season.
+    return 1.01 * (three_days if len(times) < 25 * years else max(three_days, DEFAULT_RUN * step))
+
+
 def between_steps(model: "ThresholdModel", levels: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Move thresholds to where a rounded value begins to pass them."""
     if not model.resolution or np.isnan(y).all():
         return levels
-    origin, step = np.nanmin(y), model._sign * model.resolution
+    large = y[model._sign * y >= np.nanquantile(model._sign * y, 0.5)]
+    origin, step = pd.Series(large).mode().iloc[0], model._sign * model.resolution
     return origin + (np.floor((levels - origin) / step + 1e-6) + 0.5) * step
 
 
@@ -116,7 +127,7 @@ def read(model: "ThresholdModel", data: pd.DataFrame) -> Reading:
     peaks, passed = rows.peaks(model, frame[level].to_numpy(), usable)
     record = rows.record
     listed = passed > usable.sum() / 2 or bool(record and record.lists_events)
-    listed |= bool(model.years and usable.sum() < _ROWS_A_YEAR * model.years)
+    listed |= usable.sum() < _ROWS_A_YEAR * model._stated_years
     if model.years is None and model.exposure is None:
         _refuse_unknown_length(model, record, listed)
     if len(peaks) < LEAST_EVENTS:
@@ -137,6 +148,8 @@ def read(model: "ThresholdModel", data: pd.DataFrame) -> Reading:
         )
     kept = frame.take(peaks)
     if model.exposure is not None:
+        if record:
+            _refuse_unexposed_years(thaw(model.exposure), record.seasons.index[rows.seasons[peaks]])
         exposure, kept = _stated_exposure(model, kept, rows.table.take(rows.order[peaks]))
     elif listed or not record:
         if listed and model._covariates and not model._excesses:
@@ -156,7 +169,13 @@ def read(model: "ThresholdModel", data: pd.DataFrame) -> Reading:
         if years.sum() < 0.9 * len(observed) and not model.years:
             notes.append(
                 f"Only {years.sum() / len(observed):.0%} of these years was observed, and only "
-                "that counts. If the absent rows were below the threshold, give years=."
+                "that counts. If the missing values were below the threshold, fill them in."
+            )
+        if years.sum() < 0.9 * (model.years or 0) and model._covariates and not model._excesses:
+            raise InputError(
+                f"The rows cover {years.sum():.3g} of the {model.years:g} years, and covariates "
+                "need to know when the rest was. Add the absent rows, as zeros if they were dry, "
+                "name the season with months=, or give exposure=."
             )
         years *= (model.years or years.sum()) / years.sum()
         exposure = _collapsed(model, frame[usable], np.searchsorted(observed, seasons), years)
@@ -168,7 +187,9 @@ def read(model: "ThresholdModel", data: pd.DataFrame) -> Reading:
             )
         )
     notes += _rounding_notes(model, kept)
-    return Reading(kept, {"exposure": exposure, "units": units, "exceedances": passed}, notes)
+    return Reading(
+        kept, {"exposure": exposure, "units": units, "exceedances": passed, "run": rows.run}, notes
+    )
 
 
 def _time_column(model: "ThresholdModel", data: pd.DataFrame) -> pd.Series | None:
@@ -180,7 +201,7 @@ def _time_column(model: "ThresholdModel", data: pd.DataFrame) -> pd.Series | Non
         for _, values in data.items()
         if values.dtype.kind != "f" and looks_like_dates(values.head(50))
     ]
-    dated = [index] if is_dated(index.head(50)) else dated
+    dated = [index] if looks_like_dates(index.head(50)) else dated
     if len(dated) > 1:
         raise InputError(
             f"Both {dated[0].name!r} and {dated[1].name!r} hold dates. Choose one with time=."
@@ -193,7 +214,8 @@ def _refuse_unknown_length(model: "ThresholdModel", record: Record | None, liste
         raise InputError(
             "These look like peaks alone and not a whole record, so they do not tell how long was "
             "observed. Give years=, or exposure= if there are covariates. If this is a whole "
-            "record, raise the threshold, or add its absent rows as NaN."
+            "record, raise the threshold, or add its absent rows: as zeros if they were dry, and "
+            "as NaN if they were not observed."
         )
     if record is None:
         raise InputError(
@@ -202,12 +224,24 @@ def _refuse_unknown_length(model: "ThresholdModel", record: Record | None, liste
     refuse_unnamed_season(record, model.months)
 
 
+def _refuse_unexposed_years(exposure: pd.DataFrame, years: pd.Index) -> None:
+    # A water year may differ by one from the calendar's.
+    if "year" in calendar_columns(exposure) and len(
+        outside := years[
+            (years < exposure["year"].min() - 1) | (years > exposure["year"].max() + 1)
+        ]
+    ):
+        raise InputError(
+            f"Some peaks lie where exposure has no years: {listing(outside.unique(), 5)}."
+        )
+
+
 def _stated_exposure(
     model: "ThresholdModel", peaks: pd.DataFrame, own: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the user's table of exposure, and the peaks read on its terms."""
     table, level = thaw(model.exposure), model._level
-    years = numbers(table["years"]) if "years" in table else np.ones(len(table))
+    years = years_of(table, "exposure")
     frame = (
         pd.DataFrame(index=table.index)
         if model._excesses
@@ -219,12 +253,6 @@ def _stated_exposure(
         if stated
         else peaks[level].iloc[0]
     )
-    if not (years >= 0).all() or not years.any() or frame.isna().any(axis=None):
-        raise InputError(
-            "In exposure, nothing may be missing, and years must be counts of observed years."
-        )
-    if len(years) > 2 and (np.diff(years) == 1).all():
-        raise InputError('In exposure, "years" is a count. List calendar years under "year".')
     for name in [] if model._excesses else model._covariates:
         peaks[name] = read_like(own, frame, [name])[name].array
         if frame[name].dtype.kind == "f":

@@ -357,6 +357,7 @@ class ExtremesFit(Risks, Sensitivity, ExtremesChecking):
             at = self._data.iloc[[int(np.argmax(self._axis(None).to_numpy()))]]
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
             levels = self.return_level([2, 10, 25, 50, 100, 200, 500], at=at)
+            leaning = self.sensitivity(100, at=at).drop(columns="period")
         levels = levels[self._within_reach(levels["median"].to_numpy())]
         meaning = (
             "The level that a year passes with a chance of 1 / period lies between lower and upper "
@@ -365,6 +366,14 @@ class ExtremesFit(Risks, Sensitivity, ExtremesChecking):
         )
         return [
             ("Return levels", [meaning, levels, self.plot_return_levels(at=at)]),
+            (
+                "What the 100-year level leans on",
+                [
+                    "The same level under other priors for the shape, and without the record "
+                    "event.",
+                    leaning,
+                ],
+            ),
             ("The data and the fit", [self.plot_predictive(), self.plot_qq()]),
         ]
 

@@ -29,19 +29,17 @@ def gridded_maxima(
             f"The array needs one dimension of dates, and none called year. It has {array.dims}."
         )
     time, name = dated[0], array.name or "value"
-    if isinstance(array.indexes[time], xr.CFTimeIndex):
-        array = array.convert_calendar(
-            "proleptic_gregorian", dim=time, align_on="year", use_cftime=False
-        )
     record = Record.of(pd.Series(0.0, array.indexes[time]), months)
     record.windows(days, statistic)  # refuses bad options now, and not when a chunk is computed
     filled = (record.seasons["stop"] > record.seasons["start"]).to_numpy()
     starts, in_season = record.seasons["start"].to_numpy()[filled], record.spans > 0
 
     def of_cell(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, observed = record.windows(
-            days, statistic, measurements(pd.Series(series, name=name))[record.rows]
-        )
+        try:
+            numbers = measurements(pd.Series(series, name=name))
+        except InputError as error:
+            raise InputError(f"In one cell: {error} Use array.where(...) to mask it.") from None
+        values, observed = record.windows(days, statistic, numbers[record.rows])
         tops, coverage = np.full(len(filled), np.nan), record.coverage(observed)
         tops[filled] = sign * np.fmax.reduceat(np.where(in_season, sign * values, np.nan), starts)
         return np.where(coverage >= least, tops, np.nan), coverage

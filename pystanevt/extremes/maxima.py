@@ -8,11 +8,17 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.extremes.evidence import Events, Evidence, Limits, Reading
 from pystanevt.extremes.posterior import MAX_ROWS
-from pystanevt.formula.covariates import complete_rows, left_out_notes, read_covariates, read_like
+from pystanevt.formula.covariates import (
+    complete_rows,
+    distinct_rows,
+    left_out_notes,
+    read_covariates,
+    read_like,
+)
 from pystanevt.inputs.codes import measurements
-from pystanevt.inputs.columns import cite, column, labels, numbers
+from pystanevt.inputs.columns import cite, column, has_column, labels, numbers, parse_numbers
 from pystanevt.inputs.options import listing, unknown
-from pystanevt.inputs.tables import thaw
+from pystanevt.inputs.tables import calendar_columns, thaw, years_of
 
 if TYPE_CHECKING:
     from pystanevt.extremes.gev import GEV
@@ -27,12 +33,6 @@ def read(model: "GEV", data: pd.DataFrame) -> Reading:
             f"There are {len(data):,} rows, and the limit is {MAX_ROWS:,}. A GEV takes one row "
             "for each block: for a daily or hourly record, call block_maxima first."
         )
-    if (
-        not model.block
-        and {"year", "rank", "coverage"} <= set(data.columns)
-        and data["rank"].nunique() > 1
-    ):
-        raise InputError('These are the r largest values of each year. Fit them with block="year".')
     response = measurements(column(data, model._response))
     frame = read_covariates(data, model._formulas)
     if model.block and model.block not in frame:
@@ -55,6 +55,10 @@ def read(model: "GEV", data: pd.DataFrame) -> Reading:
             f"At least {LEAST_EVENTS} are needed."
         )
     notes = left_out_notes(frame, model._response, len(rows))
+    if not model.block:
+        _refuse_crowded_years(model, data, frame)
+    if model.history:
+        _refuse_years_twice(thaw(model.history), data[~np.isnan(response)])
     for name, values in bounds.items():
         rows[name] = values[frame.notna().all(axis=1).to_numpy()]
     if bounds:
@@ -98,20 +102,17 @@ def evidence(model: "GEV", rows: pd.DataFrame) -> Evidence:
 def historical_years(model: "GEV") -> np.ndarray:
     """Check the model's history, and return the years that each of its rows stands for."""
     table = thaw(model.history)
-    for name in set(table) - {"threshold", "years", "year", *model._covariates}:
+    for name in {name for name in table if "year" not in name.lower()} - {
+        "threshold",
+        *model._covariates,
+    }:
         raise unknown("column of history called", name, ["threshold", "years", *model._covariates])
     if "threshold" not in table or list(table) == ["threshold"]:
         raise InputError(
             'history needs a level and a time, like {"years": 76, "threshold": 190_000}.'
         )
-    years = numbers(table["years"]) if "years" in table else np.ones(len(table))
-    if not ((years > 0).all() and years.sum() <= MAX_ROWS) or table.isna().any(axis=None):
-        raise InputError(
-            f"In history, nothing may be missing, and years must be positive counts, {MAX_ROWS:,} "
-            "at most."
-        )
-    if len(years) > 2 and (np.diff(years) == 1).all():
-        raise InputError('In history, "years" is a count. List calendar years under "year".')
+    if not (years := years_of(table, "history")).all() or years.sum() > MAX_ROWS:
+        raise InputError(f"In history, years must be positive, and {MAX_ROWS:,} at most in all.")
     return years
 
 
@@ -121,15 +122,6 @@ def _with_history(model: "GEV", rows: pd.DataFrame, limits: Limits, first_unit: 
     if missing := [name for name in model._covariates if name not in table]:
         raise InputError(f"history needs the covariates of its years: add {listing(missing)}.")
     frame = read_like(table, rows, model._covariates)
-    if (
-        "year" in frame
-        and "years" not in table
-        and (twice := np.intersect1d(frame["year"], rows["year"])).size
-    ):
-        raise InputError(
-            f"The years {listing(map('{:g}'.format, twice), 5)} are in history and in the data. "
-            "Leave them out of history: it lists only years without a row."
-        )
     pieces = np.ceil(years).astype(int)
     each = np.repeat(np.arange(len(table)), pieces)
     return Limits(
@@ -138,6 +130,57 @@ def _with_history(model: "GEV", rows: pd.DataFrame, limits: Limits, first_unit: 
         np.append(limits.level, numbers(table["threshold"])[each]),
         np.append(limits.blocks, (model.blocks_per_year * years / pieces)[each]),
     )
+
+
+def _refuse_crowded_years(model: "GEV", data: pd.DataFrame, frame: pd.DataFrame) -> None:
+    """Refuse daily values, or the r largest, that would be taken for so many years' maxima."""
+    dated = [
+        values
+        for values in (
+            data.index,
+            *(data.iloc[:, at] for at in np.flatnonzero([t.kind == "M" for t in data.dtypes])),
+        )
+        if values.dtype.kind == "M"
+    ]
+    if has_column(data, "year"):
+        years = column(data, "year").to_numpy()
+    elif dated:
+        years = pd.DatetimeIndex(dated[0]).year.to_numpy()
+    else:
+        return
+    if len(pd.unique(years)) in (1, len(years)):
+        return
+    ranked = {"rank", "coverage"} <= set(data.columns)
+    # Rows that a covariate tells apart, such as those of several sites, may share a year.
+    keys = (
+        frame[model._covariates].set_axis(range(len(model._covariates)), axis=1).assign(year=years)
+    )
+    keys = keys[frame[model._response].notna().to_numpy() & pd.notna(years)]
+    crowding = len(keys) / max(len(distinct_rows(keys)[0]), 1)
+    if ranked or crowding >= 3 * max(model.blocks_per_year, 1):
+        raise InputError(
+            f"There are about {crowding:.0f} rows in each year, but each row is taken for a block. "
+            'If they are the r largest, fit with block="year"; if they are shorter blocks, give '
+            "blocks_per_year; if they are a raw record, call block_maxima. To pool sites as one, "
+            "drop or rename the years and dates."
+        )
+
+
+def _refuse_years_twice(history: pd.DataFrame, observed: pd.DataFrame) -> None:
+    for name in {
+        *calendar_columns(history),
+        *({"year"} & set(history) if "years" not in history else ()),
+    }:
+        if (
+            has_column(observed, name)
+            and (
+                twice := np.intersect1d(history[name], parse_numbers(column(observed, name))[0])
+            ).size
+        ):
+            raise InputError(
+                f"The years {listing(twice.astype(int), 5)} are in history and in the data. "
+                "Leave them out of history: it lists only years without a row."
+            )
 
 
 def _check_constant_within(model: "GEV", rows: pd.DataFrame, units: np.ndarray) -> None:

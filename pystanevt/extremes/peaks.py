@@ -50,7 +50,8 @@ def peaks_over_threshold(
     -------
     pandas.DataFrame
         Columns ``year``, the series' name, ``time``, and the cluster's number of ``exceedances``.
-        ``attrs["years"]`` is the observed time, for a model's ``years``.
+        ``attrs["years"]`` is the observed time, for a model's ``years``. A series that is itself a
+        list of events does not tell it, and has none.
 
     Examples
     --------
@@ -66,7 +67,8 @@ def peaks_over_threshold(
     peaks, sizes = cluster_peaks(sign * values[passed], record.days(passed), run)
     table = event_table(series, record, passed[peaks], values, exceedances=sizes)
     refuse_unnamed_season(record, months)
-    table.attrs["years"] = float(record.coverage(observed).sum())
+    if not record.lists_events:
+        table.attrs["years"] = float(record.coverage(observed).sum())
     return table
 
 
@@ -153,12 +155,7 @@ def exceedances(record: Record, values: np.ndarray, threshold: Any, sign: int) -
 
 def refuse_unnamed_season(record: Record, months: Months) -> None:
     """Refuse to take summers for whole years: their exposure would be a fraction of the truth."""
-    if (
-        months is None
-        and record.step < 32
-        and not record.lists_events
-        and len(seen := record.months_seen) < 12
-    ):
+    if months is None and not record.lists_events and len(seen := record.months_seen) < 12:
         raise InputError(
             f"The record has values only in months {seen}. Name its season with months={seen}, so "
             "that each season counts as a year."

@@ -12,7 +12,7 @@ from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import cite
-from pystanevt.inputs.dates import DAY, dates, looks_like_dates
+from pystanevt.inputs.dates import DAY, Dates, dates, looks_like_dates
 
 _REGULAR_SHARE = 0.9
 
@@ -49,7 +49,9 @@ class Season:
         """Return when each year's season begins, and when it is over."""
         begins = (years - 1970) * 12 + self.first - 1 - 12 * (self.first + self.length > 13)
         start = begins.astype("datetime64[M]")
-        return start.astype("datetime64[us]"), (start + self.length).astype("datetime64[us]")
+        return start.astype("datetime64[us]"), (start + np.timedelta64(self.length, "M")).astype(
+            "datetime64[us]"
+        )
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,10 @@ class Record:
                     f"Two rows have the same time: {where}. Drop the repeats, combine them with "
                     "groupby(...).max(), or take one station at a time."
                 )
-            numbers, when = numbers[rows], type(when)(when.clock[rows], when.instants[rows])
+            numbers, when = numbers[rows], Dates(when.clock[rows], when.instants[rows], when.zone)
+        # Daily readings keep to the local clock, whose days are equal across a clock change.
+        if when.zone is not None and len(rows) > 1 and np.diff(when.clock).min() >= DAY:
+            when = Dates(when.clock, when.clock)
         if len(numbers) < 2 or np.isnan(numbers).all():
             raise InputError(f"{values.name!r} is empty or too short: it needs dated values.")
         return cls(numbers, when.clock, when.instants, rows, when.months() is not None, season)
@@ -164,8 +169,13 @@ class Record:
     @cached_property
     def lists_events(self) -> bool:
         """Whether the rows come and go like a list of peaks, and not like a gauge's readings."""
-        gaps = self.gaps[:: len(self.gaps) // 20_000 + 1]
-        return bool(np.mean(gaps > 1.5 * max(self.step, 1)) > 0.25)
+        if self._even:
+            return False
+        # Rain that is listed only when it falls has many short breaks, where a gauge has a few long
+        # ones.
+        short = (self.gaps < 28) & (self.spans[:-1] > 0)
+        broken = self.spans[:-1][short].sum() < 0.7 * self.gaps[short].sum()
+        return bool(broken or self.step > 32 or np.mean(self.gaps > 1.5 * max(self.step, 1)) > 0.25)
 
     def windows(
         self, days: Any, statistic: str, values: np.ndarray | None = None
@@ -191,9 +201,8 @@ class Record:
                 f"days={length:g} must be a whole number of the record's steps, of "
                 f"{self.step:.4g} days."
             )
-        times = self.clock if self.step >= 0.99 else self.instants
-        time, slack = (times - times[0]) / DAY, self.step / 2 if regular else length / 10
-        first = np.searchsorted(time, time + self.spans - length - regular * slack)
+        time, slack = self.days(np.arange(len(values))), self.spans / 2 if regular else length / 10
+        first = np.searchsorted(time, time + self.spans - length - (slack if regular else 1e-6))
 
         def totals(terms: np.ndarray) -> np.ndarray:
             running = np.append(0, np.cumsum(np.where(known, terms, 0), dtype=np.longdouble))
@@ -245,7 +254,10 @@ class Record:
         clock = self.clock[rows]
         if self.monthly:
             months = clock.astype("datetime64[M]")
-            return ((months + max(1, round(self.step / 30.44))).astype(clock.dtype) - months) / DAY
+            return (
+                (months + np.timedelta64(max(1, round(self.step / 30.44)), "M")).astype(clock.dtype)
+                - months
+            ) / DAY
         gaps = self.gaps[rows][: len(clock) - 1]
         # A gauge's step may change over the years, so each season is judged by its own.
         step = reach = min(gaps.min(initial=np.inf), max(self.step, 1))

@@ -13,6 +13,7 @@ from pystanevt.extremes.distribution import Gev, variate_of_period
 from pystanevt.extremes.levels import ReturnLevels
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.inputs import options
+from pystanevt.inputs.columns import as_years
 
 _SUMMARY = ["median", "lower", "upper"]
 
@@ -30,7 +31,8 @@ class Risks(ReturnLevels):
         level : float or list of float
             In the response's units.
         at : pandas.DataFrame or dict, optional
-            The covariates of each year in the span, like ``{"year": range(2030, 2080)}``.
+            The covariates of each year in the span, like ``{"year": range(2030, 2080)}``. If
+            several vary, pass a DataFrame.
         years : float, optional
             The span's length, which its rows share equally. By default, a year for each row.
         interval : float
@@ -167,6 +169,8 @@ class Risks(ReturnLevels):
         """Return the yearly laws of the span's distinct rows, and the years that each lasts."""
         if at is None and years is None and not self._laws.covariates:
             raise InputError("Say how long the span is, like years=50.")
+        if at is not None:
+            as_years(at, "at")
         rows = self._complete_rows(at, "at")
         first, which = distinct_rows(rows)
         check_size("The span", 10 * len(first) * self._size, "Give it fewer distinct rows.")

@@ -62,7 +62,7 @@ class Sensitivity(ReturnLevels):
         }
         cases["without the record event"] = model, self._without_record()
         fits = {"as fitted": self} | {
-            name: self._refit(other, ExtremesPosterior(other, rows, prior_only=False))
+            name: self._refit(other, ExtremesPosterior(other, rows, prior_only=False), "importance")
             for name, (other, rows) in cases.items()
         }
         tables = {

@@ -40,12 +40,9 @@ class ThresholdFit(ExtremesFit):
 
     @cached_property
     def _laws(self) -> Laws:
-        model = self.model
-        threshold = (
-            model.threshold
-            if isinstance(model.threshold, str)
-            else self._data[model._level].iloc[0]
-        )
+        level = self.model._level
+        levels = np.union1d(self._state["exposure"][level], self._data[level])
+        threshold = level if len(levels) > 1 else float(levels[0])
         return replace(super()._laws, threshold=threshold)
 
     @property
@@ -81,7 +78,13 @@ class ThresholdFit(ExtremesFit):
         peaks[model._response] = self._as_recorded(self._simulated(laws, peaks, rng)[:, 0])
         shared = exposure.set_axis(pd.Index([SHARED] * len(exposure), name="unit"))
         return Reading(
-            peaks, {"exposure": shared, "units": np.arange(len(peaks)), "exceedances": len(peaks)}
+            peaks,
+            {
+                "exposure": shared,
+                "units": np.arange(len(peaks)),
+                "exceedances": len(peaks),
+                "run": 0.0,
+            },
         )
 
     def _posterior_of(self, simulated: Reading) -> ExtremesPosterior:
@@ -91,7 +94,7 @@ class ThresholdFit(ExtremesFit):
 
     def _scored_rows(self, test: pd.DataFrame) -> pd.DataFrame:
         model = self.model
-        rows = Rows.read(model, test)
+        rows = replace(Rows.read(model, test), run=self._state["run"])
         peaks, _ = rows.peaks(model, levels := rows.levels(model), ~np.isnan(rows.y))
         peaks = peaks[np.argsort(rows.order[peaks])]
         found = self._read(

@@ -17,7 +17,7 @@ from pystanevt.extremes.record import Season
 from pystanevt.extremes.threshold_fit import ThresholdFit
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import column, numbers
-from pystanevt.inputs.tables import freeze
+from pystanevt.inputs.tables import freeze, thaw, years_of
 from pystanevt.priors import Prior
 
 
@@ -63,6 +63,15 @@ class ThresholdModel(ExtremesModel[ThresholdFit]):
     def _level(self) -> str:
         """The column of thresholds in the clean tables."""
         return self.threshold if isinstance(self.threshold, str) else "threshold"
+
+    @property
+    def _stated_years(self) -> float:
+        """The observed time that the user gave, or 0."""
+        return (
+            float(years_of(thaw(self.exposure), "exposure").sum())
+            if self.exposure
+            else self.years or 0.0
+        )
 
     def _peaks_in_words(self) -> str:
         level = self.threshold if isinstance(self.threshold, str) else f"{self.threshold:g}"
@@ -121,7 +130,8 @@ class PointProcess(ThresholdModel):
     decluster : bool, float or str
         The run length: exceedances that are no further apart are one event, and only their peak
         is used. Give it in steps of the record, or as a span such as ``"36h"``. True is three
-        days, or three steps without dates; False keeps every exceedance.
+        days: without dates, as far as ``years`` tells, and at least three rows of a whole record;
+        False keeps every exceedance.
     years : float, optional
         The observed time. It is needed for peaks alone, and for a record without dates.
     exposure : dict or pandas.DataFrame, optional

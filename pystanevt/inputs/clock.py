@@ -12,7 +12,7 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import numbers
-from pystanevt.inputs.dates import DAYS_IN_YEAR, Dates, dates, looks_like_dates
+from pystanevt.inputs.dates import DAY, DAYS_IN_YEAR, MONTH, Dates, dates, looks_like_dates
 
 _MONTHS_IN = {"m": 1, "q": 3, "y": 12}
 _CALENDAR_STEP = re.compile(r"(\d*)\s*(M[SE]?|Q[SE]?|Y[SE]?|months?|quarters?|years?)")
@@ -61,6 +61,7 @@ class Clock:
 
     kind: str
     step: float = 1.0
+    zone: str | None = None  # as `Dates` has it
 
     @classmethod
     def suited_to(cls, times: pd.Series, step: float | str | None) -> Self:
@@ -78,8 +79,8 @@ class Clock:
         when = dates(times)
         in_months, size = _dated_step(step) if step else (None, 1.0)
         if in_months is not False and when.months() is not None:
-            return cls("month", size)
-        return cls("calendar" if in_months else _steadier_clock(when), size)
+            return cls("month", size, when.zone)
+        return cls("calendar" if in_months else _steadier_clock(when), size, when.zone)
 
     def with_step_of(self, gaps: np.ndarray) -> Self:
         """Return the clock with the step that these gaps imply."""
@@ -103,7 +104,33 @@ class Clock:
         if self.kind == "number":
             return numbers(times)
         when = dates(times)
-        return pd.DatetimeIndex(when.instants, tz="UTC").array if self.kind == "utc" else when.clock
+        if self.kind == "utc":
+            zone = "UTC" if when.zone is not None else self.zone or None
+            placed = pd.DatetimeIndex(when.instants).tz_localize(
+                zone, ambiguous="NaT", nonexistent="NaT"
+            )
+            if zone is None or (placed.isna() != np.isnat(when.instants)).any():
+                raise InputError(
+                    f"The fit's times have a zone, and {times.name!r} is ambiguous without one. "
+                    "Use .dt.tz_localize()."
+                )
+            return placed.tz_convert("UTC").array
+        if when.zone is not None and self.zone:
+            return (
+                pd.DatetimeIndex(when.instants, tz="UTC")
+                .tz_convert(self.zone)
+                .tz_localize(None)
+                .to_numpy()
+            )
+        return when.clock
+
+    def as_step(self) -> float | str:
+        """Return the step as a model takes it."""
+        if self.kind == "number":
+            return self.step
+        return (
+            f"{self.step:.0f} months" if self.kind in ("month", "calendar") else f"{self.step:.6f}s"
+        )
 
     def positions(self, clean: pd.Series) -> np.ndarray:
         """Return clean times as numbers, in this clock's measure."""
@@ -123,8 +150,8 @@ class Clock:
         if self.kind in ("local", "utc"):
             return clean + (steps * self.step * 1e6).round().astype("timedelta64[us]")
         month = clean.to_numpy().astype("datetime64[M]")
-        target = month + (steps * self.step).round().astype(int)
-        last_day = (target + 1).astype("datetime64[D]") - 1
+        target = month + (steps * self.step).round().astype(int) * MONTH
+        last_day = (target + MONTH).astype("datetime64[D]") - DAY
         moved = np.minimum(target + (clean.to_numpy() - month), last_day)
         return pd.Series(np.where(clean.dt.is_month_end, last_day, moved), clean.index)
 
@@ -153,8 +180,10 @@ class Clock:
 
 def _steadier_clock(when: Dates) -> str:
     """Daily readings keep to the local clock across a clock change, and hourly ones to UTC."""
-    if np.array_equal(when.clock, when.instants, equal_nan=True):
+    if when.zone is None:
         return "local"
     local, utc = (np.unique(times[~np.isnat(times)]) for times in (when.clock, when.instants))
     kinds_of_gap = [len(np.unique(np.diff(times))) for times in (local, utc)]
+    if kinds_of_gap[0] == kinds_of_gap[1] and len(utc) > 1 and np.median(np.diff(utc) / DAY) < 0.9:
+        return "utc"  # no clock change has been seen yet, but forecasts may cross one
     return "local" if len(local) == len(utc) and kinds_of_gap[0] <= kinds_of_gap[1] else "utc"

@@ -1,6 +1,7 @@
 """Find columns in a user's table, and read them as numbers or as labels."""
 
 import itertools
+import math
 import unicodedata
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.inputs.options import listing, unknown
 
+_MOST_CROSSED = 10_000_000
 _MISSING_TEXT = {"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a"}
 
 
@@ -28,8 +30,23 @@ def as_rows(rows: Any, name: str) -> pd.DataFrame:
     """Return a DataFrame as it is, and a dict as every combination of its values."""
     if isinstance(rows, Mapping):
         values = [list(item) if np.ndim(item) else [item] for item in rows.values()]
+        if (count := math.prod(map(len, values))) > _MOST_CROSSED:
+            raise InputError(
+                f"The values of {name} are crossed, which gives {count:,} rows, and the limit is "
+                f"{_MOST_CROSSED:,}. For values that go together, pass a DataFrame."
+            )
         rows = pd.DataFrame(list(itertools.product(*values)), columns=list(rows))
     return as_table(rows, name)
+
+
+def as_years(rows: Any, name: str) -> pd.DataFrame:
+    """Return rows that each stand for a stretch of time, which crossing would multiply."""
+    if isinstance(rows, Mapping) and sum(np.size(item) > 1 for item in rows.values()) > 1:
+        raise InputError(
+            f"{name} has several lists, which may be meant as columns or to be crossed. Pass a "
+            "DataFrame."
+        )
+    return as_rows(rows, name)
 
 
 def has_column(data: pd.DataFrame, name: str) -> bool:
@@ -143,5 +160,7 @@ def labels(series: pd.Series) -> pd.Categorical:
         order = [order[place] for place in np.argsort(values.to_numpy(), kind="stable")]
     categories = pd.Index(order, dtype=object)
     return pd.Categorical.from_codes(
-        np.append(categories.get_indexer(texts), -1)[codes], categories
+        np.append(categories.get_indexer(texts), -1)[codes],
+        categories,
+        ordered=bool(getattr(series.dtype, "ordered", False)),
     )

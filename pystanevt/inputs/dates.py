@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from pystanevt.errors import InputError
 from pystanevt.inputs.columns import cite, is_dated
 
 DAY = np.timedelta64(86_400_000_000, "us")
+MONTH = np.timedelta64(1, "M")
 DAYS_IN_YEAR = 365.2425
 _UNIT = "datetime64[us]"
 _OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
@@ -21,6 +23,7 @@ class Dates:
 
     clock: np.ndarray
     instants: np.ndarray
+    zone: str | None = None  # empty if the times have offsets, but their zone has no name
 
     def months(self) -> np.ndarray | None:
         """Return month numbers if the dates mark whole months, as month ends do; else None."""
@@ -33,19 +36,17 @@ class Dates:
     def calendar_months(self) -> np.ndarray:
         """Return the months since 1970 with a fraction, all months being equally long."""
         month = self.clock.astype("datetime64[M]")
-        length = (month + 1).astype(_UNIT) - month.astype(_UNIT)
+        length = (month + MONTH).astype(_UNIT) - month.astype(_UNIT)
         return month.astype(np.int64) + (self.clock - month) / length
 
     def years(self, monthly: bool | None = None) -> np.ndarray:
         """Return the dates as years with a fraction.
 
-        Months are equally long if the dates mark months, and otherwise days are.
-        ``monthly`` holds new dates to the rule that fitted ones followed.
+        If the dates mark months, each stands for its month, and months are equally long.
+        Otherwise days are. ``monthly`` holds new dates to the rule that fitted ones followed.
         """
-        if monthly is not False and (months := self.months()) is not None:
-            return 1970 + months / 12
-        if monthly:
-            return 1970 + self.calendar_months() / 12
+        if self.months() is not None if monthly is None else monthly:
+            return 1970 + np.floor(self.calendar_months()) / 12
         return 1970 + (self.clock - np.datetime64(0, "us")) / DAY / DAYS_IN_YEAR
 
 
@@ -75,9 +76,12 @@ def dates(series: pd.Series) -> Dates:
         series = series.dt.to_timestamp()
     if isinstance(series.dtype, pd.DatetimeTZDtype):
         clock, instants = series.dt.tz_localize(None), series.dt.tz_convert(None)
-        return Dates(clock.to_numpy(_UNIT), instants.to_numpy(_UNIT))
+        return Dates(clock.to_numpy(_UNIT), instants.to_numpy(_UNIT), zone_name(series.dt.tz))
     if isinstance(series.dtype, np.dtype) and series.dtype.kind == "M":
         return Dates(*[series.to_numpy(_UNIT)] * 2)
+
+    if len(series) and hasattr(series.iloc[0], "calendar"):
+        return _model_dates(series.to_numpy())
 
     codes, distinct = pd.factorize(series)
     items = [item.start_time if isinstance(item, pd.Period) else item for item in distinct.tolist()]
@@ -91,7 +95,34 @@ def dates(series: pd.Series) -> Dates:
     zoned = text.str.contains(":", regex=False) & text.str.contains(_OFFSET)
     local = text.mask(zoned, text[zoned].str.replace(_OFFSET, "", regex=True))
     clock = _parse(local, series.name) if zoned.any() else instants
-    return Dates(clock.to_numpy(_UNIT)[codes], instants.to_numpy(_UNIT)[codes])
+    return Dates(
+        clock.to_numpy(_UNIT)[codes], instants.to_numpy(_UNIT)[codes], "" if zoned.any() else None
+    )
+
+
+def _model_dates(times: np.ndarray) -> Dates:
+    """Read the dates of a climate model's calendar. Its instants keep its own days' lengths."""
+    parts = np.array(
+        [(12 * (t.year - 1970) + t.month - 1, t.day - 1, t.daysinmonth) for t in times]
+    )
+    month, clock_time = (
+        parts[:, 0].astype("datetime64[M]"),
+        np.array([3600 * t.hour + 60 * t.minute + t.second for t in times]),
+    )
+    # A February of 30 days is pressed into a real one.
+    pressed = np.minimum(((month + MONTH).astype(_UNIT) - month) / DAY / parts[:, 2], 1)
+    clock = month + (parts[:, 1] + clock_time / 86400) * pressed * DAY
+    return Dates(clock, clock[0] + (times - times[0]).astype("timedelta64[us]"))
+
+
+def zone_name(zone: Any) -> str:
+    """Return the name by which pandas finds a time zone again."""
+    return (
+        str(zone)
+        .removeprefix("tzfile('/usr/share/zoneinfo/")
+        .removesuffix("')")
+        .replace("tzutc()", "UTC")
+    )
 
 
 def _parse(text: pd.Series, name: object) -> pd.Series:

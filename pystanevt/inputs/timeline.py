@@ -12,6 +12,8 @@ from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.columns import column, labels
 from pystanevt.inputs.options import listing
 
+_MOST_STEPS = 10_000_000
+
 
 @dataclass(frozen=True)
 class Calendar:
@@ -83,6 +85,25 @@ class Calendar:
         texts = (f"{value:.10g}" if isinstance(value, float) else value for value in values)
         return ", ".join(map("{} {}".format, names, texts)) or f"row {frame.index[row]}"
 
+    def with_absent_steps(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+        """Return the clean rows in order, each repeated for the steps after it that have no row.
+
+        The repeats have their own times, and are marked in the second result.
+        """
+        timeline = self.arrange(frame)
+        steps = np.where(timeline.starts, 1, self.clock.in_steps(timeline.gaps)[0].round())
+        until_next = np.maximum(np.roll(steps, -1), 1).astype(np.int64)
+        if until_next.sum() > _MOST_STEPS:
+            raise InputError(
+                f"The series span {until_next.sum():,} steps, and the limit is {_MOST_STEPS:,}. "
+                "Pass the rows that you want."
+            )
+        rows = frame.take(timeline.order.repeat(until_next)).reset_index(drop=True)
+        offsets = np.arange(len(rows)) - np.repeat(until_next.cumsum() - until_next, until_next)
+        if self.time:
+            rows[self.time] = self.clock.later(rows[self.time], offsets)
+        return rows, offsets > 0
+
     def joined(self, fitted: pd.DataFrame, new: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Return the series and positions of fitted rows, then new ones, on common terms.
 
@@ -91,7 +112,7 @@ class Calendar:
         columns = {}
         if self.series:
             parts = [fitted[self.series].array, new[self.series].array]
-            columns[self.series] = pd.api.types.union_categoricals(parts)
+            columns[self.series] = pd.api.types.union_categoricals(parts, ignore_order=True)
         both = pd.DataFrame(columns, index=pd.RangeIndex(len(fitted) + len(new)))
         if self.time:
             return self.codes(both), np.concatenate([self.positions(fitted), self.positions(new)])

@@ -68,7 +68,9 @@ class Checkpoint:
     @staticmethod
     def key(label: Any, table: pd.DataFrame) -> str:
         """Return a digest of a series, so that one whose rows have changed is fitted again."""
-        rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
+        # A model may read the index, unless it is only a numbering of the rows.
+        read = any(table.index.names) or table.index.dtype.kind != "i"
+        rows = pd.util.hash_pandas_object(table, index=read).to_numpy()
         return hashlib.sha256(repr((label, list(table))).encode() + rows.tobytes()).hexdigest()
 
     @staticmethod

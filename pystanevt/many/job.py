@@ -63,15 +63,23 @@ class Job:
         with threadpool_limits(1):
             return [self._attempt(task) for task in tasks]
 
-    def levels_of(self, fit: Any) -> dict[str, list[Any]]:
-        """Return the wanted return levels as plain columns."""
-        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-            return fit.return_level(**self.levels or {}).to_dict("list")
+    def levels_of(self, fit: Any) -> dict[str, list[Any]] | None:
+        """Return the wanted return levels as plain columns, if this series has them."""
+        if fit is None or self.levels is None:
+            return None
+        try:
+            with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
+                table = fit.return_level(**self.levels)
+        except InputError:  # such as a level of a factor that this series lacks
+            return None
+        return table.to_dict("list") | {
+            "within reach": fit._within_reach(table["median"].to_numpy()).tolist()
+        }
 
     def _attempt(self, task: Task) -> Outcome:
         try:
             fit = self.fit(task.label, task.table)
-            levels = self.levels_of(fit) if self.levels else None
+            levels = self.levels_of(fit)
         except InputError as error:
             return Outcome.without_fit(task.place, task.key, "refused", str(error))
         except Exception as error:  # whatever befalls one series, the others go on

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pystanevt import plots
-from pystanevt.errors import InputError
+from pystanevt.console import warn
+from pystanevt.errors import ExtrapolationWarning, InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows, has_column
 from pystanevt.many.batches import run_job
@@ -23,11 +24,15 @@ if TYPE_CHECKING:
 _MOST_INTERVALS = 300
 
 
-def wanted_levels(model: Any, periods: Any, at: Any, interval: float) -> dict[str, Any]:
+def wanted_levels(
+    model: Any, source: Source, periods: Any, at: Any, interval: float
+) -> dict[str, Any]:
     """Check the arguments of ``return_level`` before any series is fitted."""
     if not hasattr(model._fit_class, "return_level"):
         raise InputError("Only the extreme-value models have return levels.")
-    rows = None if at is None else as_rows(at, "at").reset_index(drop=True)
+    if "period" in source.labels.names:
+        raise InputError("Return levels have their own 'period'. Rename the one in by.")
+    rows = None if at is None else as_rows(at, "at").drop_duplicates(ignore_index=True)
     if missing := [
         name for name in model._covariates if rows is None or not has_column(rows, name)
     ]:
@@ -35,7 +40,7 @@ def wanted_levels(model: Any, periods: Any, at: Any, interval: float) -> dict[st
             f"The levels depend on {options.listing(missing)}. Say where you want them with at=."
         )
     return {
-        "periods": options.several("periods", periods, 1).tolist(),
+        "periods": pd.unique(options.several("periods", periods, 1)).tolist(),
         "at": rows,
         "interval": options.number("interval", interval, 0, 1),
     }
@@ -101,18 +106,27 @@ class ManyFits:
         pandas.DataFrame or xarray.Dataset
             By series; a Dataset has the covariates and ``period`` as dimensions too.
         """
-        wanted, known = wanted_levels(self.model, periods, at, interval), self._job.levels
+        wanted, known = (
+            wanted_levels(self.model, self._source, periods, at, interval),
+            self._job.levels,
+        )
         job = replace(self._job, levels=wanted, room=0)
         if known and _same_request(known, wanted):
             found = [outcome.record.get("levels") for outcome in self._outcomes]
         elif all(outcome.fit or "summary" not in outcome.record for outcome in self._outcomes):
-            found = [_levels_if_any(job, outcome.fit) for outcome in self._outcomes]
+            found = [job.levels_of(outcome.fit) for outcome in self._outcomes]
         else:
             found = [
                 outcome.record.get("levels")
                 for outcome in run_job(job, self._source, self._workers, None, self._progress)
             ]
         table = self._stacked(found)
+        if not (reached := table.pop("within reach")).all():
+            warn(
+                f"In {table.index[~reached].nunique():,} series, a level falls short of the "
+                "threshold, where there are no data.",
+                ExtrapolationWarning,
+            )
         return self._source.present(
             table, list(table.columns[: table.columns.get_loc("period") + 1])
         )
@@ -126,7 +140,8 @@ class ManyFits:
             A parameter, for its median; a column of `diagnostics`; what `return_level` returns,
             for its medians; or any Series or DataArray of one value for each series.
         x, y : str, optional
-            The data's columns or coordinates for the axes. By default, the last two of ``by``.
+            The columns or coordinates for the axes, in the data or in ``result``. By default, the
+            last two of ``by``.
 
         Returns
         -------
@@ -139,9 +154,11 @@ class ManyFits:
             raise InputError('Name the places of the series, like x="lon", y="lat".')
         table, title = self._tidy(result)
         places = self._source.labels.get_indexer(table.index)
-        table = table.reset_index(drop=True).assign(
-            x=self._source.attribute(x)[places], y=self._source.attribute(y)[places]
-        )
+        axes = {
+            axis: table[name].to_numpy() if name in table else self._source.attribute(name)[places]
+            for axis, name in (("x", x), ("y", y))
+        }
+        table = table[["median", "panel"]].reset_index(drop=True).assign(**axes)
         return plots.many.map_of(table, x, y, title)
 
     def plot_intervals(self, result: Any) -> "ggplot":
@@ -239,7 +256,10 @@ class ManyFits:
             return rows[["q50", "q2.5", "q97.5"]].set_axis(
                 ["median", "lower", "upper"], axis=1
             ).assign(panel=""), result
-        by, title = list(self._source.labels.names), getattr(result, "name", None)
+        by, title = (
+            list(self._source.labels.names),
+            None if isinstance(result, pd.DataFrame) else getattr(result, "name", None),
+        )
         if hasattr(result, "dims"):
             result = result.reset_coords(drop=True)
             result = result.to_dataframe() if hasattr(result, "data_vars") else result.to_series()
@@ -259,13 +279,6 @@ class ManyFits:
         return table.assign(panel=panel), str(
             title or (self.model._response if "period" in keys else "")
         )
-
-
-def _levels_if_any(job: Job, fit: Any) -> dict[str, list[Any]] | None:
-    try:
-        return job.levels_of(fit) if fit else None
-    except InputError:  # such as a level of a factor that this series lacks
-        return None
 
 
 def _same_request(first: dict[str, Any], second: dict[str, Any]) -> bool:

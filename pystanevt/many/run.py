@@ -97,7 +97,9 @@ def fit_many(
     saved = None if checkpoint is None else Checkpoint(checkpoint)
     if seed is None and saved and saved.saved:
         seed = saved.saved.get("seed")
-    levels = None if periods is None and at is None else wanted_levels(model, periods, at, 0.95)
+    levels = (
+        None if periods is None and at is None else wanted_levels(model, source, periods, at, 0.95)
+    )
     job = Job(
         model,
         Settings.read(seed, chains, draws, method, False, settings),
@@ -116,6 +118,21 @@ def fit_many(
     pool = Workers(options.whole("workers", workers, 1, 10_000), client)
     many = ManyFits(job, source, pool, run_job(job, source, pool, saved, progress), progress)
     _judge(many._diagnostics)
+    if (
+        len(
+            {
+                tuple(each.record["summary"]["parameter"])
+                for each in many._outcomes
+                if "summary" in each.record
+            }
+        )
+        > 1
+    ):
+        warn(
+            "The series differ in the levels of a factor, so its coefficients may have different "
+            "references.",
+            UserWarning,
+        )
     return many
 
 

@@ -39,6 +39,8 @@ def source_of(data: Any, by: Any, response: str | None) -> Source:
         raise InputError(
             'by must name what tells the series apart, like "station" or ["lat", "lon"].'
         )
+    if "parameter" in names:
+        raise InputError("The results have their own 'parameter'. Rename that one.")
     if not hasattr(data, "dims"):
         return LongTable(as_table(data), names)
     if response is None:
@@ -92,6 +94,8 @@ class Grid:
             )
         self.by, self.along, self.response = by, others[0], response
         axes = [data.get_index(name) for name in by]
+        if any(axis.nlevels > 1 for axis in axes) or not data[response].size:
+            raise InputError("The array is empty, or has a stacked dimension. Unstack it.")
         if not all(axis.is_unique for axis in axes):
             raise InputError(
                 f"The coordinates of {options.listing(by)} have repeats. Make them differ."
@@ -103,7 +107,8 @@ class Grid:
         self.names = [
             name
             for name, values in data.variables.items()
-            if self.along in values.dims and set(values.dims) <= {*by, self.along}
+            if set(values.dims) <= {*by, self.along}
+            and (self.along in values.dims or name in data.data_vars)
         ]
 
     def tables(self) -> Iterator[tuple[int, pd.DataFrame | None]]:
@@ -152,7 +157,7 @@ class Grid:
         )
         return result.assign_coords(
             {
-                name: values
+                name: values.variable
                 for name, values in self.data.coords.items()
                 if set(values.dims) <= set(self.by)
                 and name not in result.variables.keys() - set(self.by)

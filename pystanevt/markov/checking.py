@@ -75,11 +75,11 @@ class ChainChecking(ChainForecasts):
         )
 
     def _walked(
-        self, moves: Moves, samples: Any, rng: np.random.Generator
+        self, moves: Moves, samples: Any, rng: np.random.Generator, *, apart: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return where simulated moves begin and end. Those of a series follow on."""
+        """Return where simulated moves end, and which begin from their observed state."""
         begins = np.ones(len(moves.row), bool)
-        if not self._holds_pairs(self._data):
+        if not (apart or self._holds_pairs(self._data)):
             begins = np.diff(self._calendar.codes(self._data)[moves.row], prepend=-1) != 0
         origins = np.tile(np.where(begins, moves.origin, -1).astype(np.int8), (len(samples), 1))
         return walk(self._matrices[samples], origins, moves.gap, rng), begins
@@ -112,7 +112,10 @@ class ChainChecking(ChainForecasts):
         if self._holds_pairs(self._data):  # a table of counts is in order of its cells
             moves = moves[:: len(moves.row) // MOST_ROWS + 1]
         moves = moves[:MOST_ROWS]
-        ends, begins = self._walked(moves, samples, rng)
+        # A record that ends at death has a length that depends on its path, so no path is run on.
+        ends, begins = self._walked(
+            moves, samples, rng, apart=bool((self._allowed.sum(axis=1) == 1).any())
+        )
 
         def before(states: np.ndarray) -> np.ndarray:
             return np.where(begins, moves.origin, np.roll(states, 1))
@@ -127,7 +130,8 @@ class ChainChecking(ChainForecasts):
             return np.sum(~begins & (earlier != last) & (states == earlier)) / len(states)
 
         usual: Statistics = {
-            "mean state": np.mean,
+            f"share in {self._states[0]}": lambda states: np.mean(states == 0),
+            f"share in {self._states[-1]}": lambda states: np.mean(states == len(self._states) - 1),
             "share of stays": lambda states: np.mean(states == before(states)),
         }
         serial: Statistics = {"longest stay": longest_stay, "share of quick returns": returns}

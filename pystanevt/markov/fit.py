@@ -12,6 +12,7 @@ from pystanevt.checks.page import Section
 from pystanevt.core.results import QUANTILES
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
+from pystanevt.inputs.clock import check_step, span_in_days
 from pystanevt.inputs.columns import label_text
 from pystanevt.markov import observations
 from pystanevt.markov.checking import ChainChecking
@@ -69,6 +70,26 @@ class MarkovFit(ChainChecking):
         """
         gap = options.whole("steps", steps, 0, observations.MAX_GAP)
         return self.model._labelled(self._mean_powers(np.array([gap]))[0])
+
+    def steps_in(self, span: float | str) -> int:
+        """Return the number of steps in a span of time, as for ``transition_matrix(steps)``.
+
+        Parameters
+        ----------
+        span : float or str
+            In the time column's units; for dates, as text such as ``"1 year"``.
+
+        Returns
+        -------
+        int
+            The nearest whole number, and at least 1.
+        """
+        checked, step = check_step(span), self._clock.as_step()
+        if isinstance(checked, str) and isinstance(step, str):
+            return max(1, round(span_in_days(checked) / span_in_days(step)))
+        if isinstance(checked, float) and not isinstance(step, str):
+            return max(1, round(checked / step))
+        raise InputError(f"span must be of the same kind as the step, which is {step!r}.")
 
     def row(self, state: Any) -> list[str]:
         """Return the names of one row's parameters, say for `plot_trace` or `plot_pairs`.
@@ -229,15 +250,22 @@ class MarkovFit(ChainChecking):
         moves = self._moves
         gaps, which = np.unique(moves.gap, return_inverse=True)
         totals = np.bincount(which, moves.count).astype(int)
-        by_gap = [f"{total:,} over {gap}" for gap, total in zip(gaps[:5], totals, strict=False)]
-        by_gap += [f"{totals[5:].sum():,} over up to {gaps[-1]:,}"] if len(gaps) > 5 else []
+        by_gap = ", ".join(f"{total:,} over {gap}" for gap, total in zip(gaps, totals, strict=True))
+        if len(gaps) > 5:
+            by_gap = f"the median gap is {self._usual_gap:,}, and the longest {gaps[-1]:,}"
         rounded = ", to which gaps are rounded" if self.model.round_times else ""
         step = [f"One step is {self._step_in_words}{rounded}"] * (self._duration[1] != "steps")
         return [
             *self.model._equations(),
             *step,
-            f"{totals.sum():,} transitions: {', '.join(by_gap)} step(s)",
+            f"{totals.sum():,} transitions: {by_gap} step(s)",
         ]
+
+    @property
+    def _usual_gap(self) -> int:
+        return int(
+            np.quantile(self._moves.gap, 0.5, weights=self._moves.count, method="inverted_cdf")
+        )
 
     @property
     def _title(self) -> str:
@@ -245,8 +273,10 @@ class MarkovFit(ChainChecking):
 
     def _findings(self, at: Any) -> list[Section]:
         closed = closed_classes(self._allowed)
-        length = "" if self._duration[1] == "steps" else f" of {self._step_in_words}"
-        step = f"The chance of each move in one step{length}."
+        (length, unit), gap = self._duration, self._usual_gap
+        step = (
+            f"The chance of each move over the median gap, which in {unit} is {gap * length:.4g}."
+        )
         future = [f"How long a visit to each state lasts, in {self._duration[1]}.", self.sojourn()]
         if sum(map(len, closed)) < len(self._states):
             future += ["The time until the chain settles for good.", self.absorption_time()]
@@ -261,7 +291,7 @@ class MarkovFit(ChainChecking):
                 "Transitions",
                 [
                     step,
-                    self.plot_transition_matrix(),
+                    self.plot_transition_matrix(gap),
                     "The moves that were seen, over all gaps.",
                     counts,
                 ],

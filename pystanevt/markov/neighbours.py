@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pystanevt.core.chunks import check_size
 from pystanevt.inputs.columns import column, has_column
 from pystanevt.inputs.timeline import Calendar, neighbours
 from pystanevt.markov.observations import Moves, read_states, whole_steps
@@ -40,6 +39,7 @@ class History:
         fitted = self.fitted.iloc[:0] if rows is self.fitted else self.fitted
         series, positions = self.calendar.joined(fitted, rows)
         states = np.concatenate([table[self.model.state].array.codes for table in (fitted, rows)])
+        states = states.astype(np.int64)
         asked = np.arange(len(fitted), len(states))
         before, at, after = neighbours(series, positions, np.flatnonzero(states >= 0), asked)
         other = np.where(at >= 0, at, after) if ahead else before
@@ -51,22 +51,12 @@ class History:
             np.abs(positions[asked] - positions[other])[apart],
             lambda k: self.calendar.place(rows, apart[k]),
         )
-        own, theirs = states[asked].astype(np.int64), np.append(states, -1)[other].astype(np.int64)
+        own, theirs = states[asked], np.append(states, -1)[other]
         ends = (own, theirs) if ahead else (theirs, own)
         return Moves(*ends, gaps, np.ones(len(rows), np.int64), np.arange(len(rows)))
 
     def missed(self) -> pd.DataFrame:
         """Return the fitted rows without a state, and a row for each step that has none."""
-        calendar, name = self.calendar, self.model.state
-        timeline = calendar.arrange(self.fitted)
-        ordered = self.fitted.iloc[timeline.order].reset_index(drop=True)
-        steps = np.where(timeline.starts, 1, calendar.clock.in_steps(timeline.gaps)[0].round())
-        until_next = np.maximum(np.roll(steps, -1), 1).astype(np.int64)
-        check_size("The missed steps", 10 * int(until_next.sum()), "Pass the rows that you want.")
-        rows = ordered.loc[ordered.index.repeat(until_next)]
-        offsets = rows.groupby(level=0).cumcount().to_numpy()
-        rows = rows.reset_index(drop=True)
-        rows[name] = rows[name].mask(offsets > 0)
-        if calendar.time:
-            rows[calendar.time] = calendar.clock.later(rows[calendar.time], offsets)
-        return rows[rows[name].isna()]
+        rows, absent = self.calendar.with_absent_steps(self.fitted)
+        rows[self.model.state] = rows[self.model.state].mask(absent)
+        return rows[rows[self.model.state].isna()]

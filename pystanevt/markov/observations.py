@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from pystanevt.core.chunks import check_size
 from pystanevt.errors import InputError
@@ -190,9 +191,17 @@ def refuse_impossible(model: "MarkovChain", moves: Moves, place: Any) -> None:
         origin, destination = (
             model.states[end[first]] for end in (moves.origin, moves.destination)
         )
+        fewest = scipy.sparse.csgraph.shortest_path(allowed, unweighted=True)[
+            moves.origin, moves.destination
+        ]
+        # A gap that was rounded to so many steps may be half a step shorter.
+        shorter = np.max((fewest / (moves.gap - model.round_times / 2))[~fine])
+        remedy = (
+            f"make step about {shorter:.2g} times shorter, so that it can pass through other states"
+        )
         raise InputError(
             f"The move from {origin!r} to {destination!r} in {moves.gap[first]} step(s), ending at "
             f"{place(moves.row[first])}, is impossible under the forbidden "
             "moves. Correct that row, "
-            "allow the move, or use a shorter step so that it can pass through other states."
+            f"or allow the move{f', or {remedy}' if 1 < shorter < np.inf else ''}."
         )

@@ -212,7 +212,7 @@ class ChainQuantities(Fit):
         plotnine.ggplot
         """
         table = self.occupancy(steps, start=start, interval=interval)
-        return plots.markov.occupancy(table, self.model.state, self._step_in_words, interval)
+        return plots.markov.occupancy(table, self.model.state, *self._duration, interval)
 
     def difference(
         self,

@@ -15,6 +15,7 @@ from pystanevt.plots.style import (
     labs,
     literal,
     panels,
+    round_breaks,
     theme,
     whole_breaks,
 )
@@ -23,9 +24,9 @@ _LEVELS_NAMED = 12
 
 
 def envelopes(
-    curves: pd.DataFrame, points: pd.DataFrame, x: str, y: str, interval: float
+    curves: pd.DataFrame, points: pd.DataFrame, x: str, y: str, interval: float, followed: str
 ) -> p9.ggplot:
-    """Draw the observations under the bands of the mean and of predictions."""
+    """Draw the observations under the bands, with the median of the ``followed`` one."""
     curves = curves.dropna().reset_index(drop=True)
     names = in_order(curves["panel"].astype(str))
     curves = curves.assign(panel=names, band=pd.Categorical(curves["band"], ["prediction", "mean"]))
@@ -44,7 +45,11 @@ def envelopes(
             size=0.8 if crowded else 1.6,
             alpha=0.6 if crowded else 1,
         )
-        + p9.geom_line(p9.aes(y="median"), curves[curves["band"] == "mean"], colour=BLUE)
+        + p9.geom_line(
+            p9.aes(y="median"),
+            curves[curves["band"] == followed],
+            colour=BLUE if followed == "mean" else RED,
+        )
         + p9.scale_fill_manual({"prediction": ORANGE, "mean": BLUE})
         + labs(x=x, y=y, fill=f"{interval:.0%} interval of the")
         + (
@@ -104,6 +109,7 @@ def terms(table: pd.DataFrame, y: str, interval: float, simultaneous: bool) -> p
             figure += p9.geom_blank(
                 data=pd.concat(levels.assign(x=levels["x"] + d) for d in (-0.5, 0.7))
             )
+    figure += p9.scale_x_continuous(breaks=round_breaks)
     count = table["panel"].nunique()
     return (
         figure
@@ -130,7 +136,7 @@ def autocorrelation(table: pd.DataFrame) -> p9.ggplot:
     )
 
 
-def spread(table: pd.DataFrame, response: str) -> p9.ggplot:
+def spread(table: pd.DataFrame, title: str | None) -> p9.ggplot:
     """Draw each group's sd against the range that chance allows."""
     by_value = table.index.dtype.kind == "f"
     crowded = not by_value and len(table) > 2 * _LEVELS_NAMED
@@ -149,7 +155,7 @@ def spread(table: pd.DataFrame, response: str) -> p9.ggplot:
         + p9.geom_point(colour=INK)
         + p9.expand_limits(y=0)
         + labs(
-            x=f"Fitted {response}" if by_value else table.index.name,
+            x=title or table.index.name,
             y="sd of the whitened residuals",
         )
         + labs(caption="Bars: 95% of what chance gives, if the spread is the same everywhere.")

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import plotnine as p9
-from mizani.breaks import breaks_extended
 
 from pystanevt.plots.style import (
     BLUE,
@@ -14,6 +13,7 @@ from pystanevt.plots.style import (
     in_order,
     labs,
     panels,
+    round_breaks,
     theme,
     whole_breaks,
 )
@@ -91,7 +91,7 @@ def replicates(table: pd.DataFrame) -> p9.ggplot:
             p9.aes(xmin="left", xmax="right", ymin=0, ymax="count"), fill=BLUE, alpha=0.5
         )
         + p9.geom_vline(p9.aes(xintercept="value"), observed, colour=RED, size=0.9)
-        + p9.scale_x_continuous(breaks=breaks_extended(4))
+        + p9.scale_x_continuous(breaks=round_breaks)
         + p9.scale_y_continuous(breaks=[])
         + labs(x="", y="Replicates", caption="The line is the data's value.")
         + panels(len(observed), height=1.5)

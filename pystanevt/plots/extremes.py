@@ -31,6 +31,7 @@ def predictive(bands: pd.DataFrame, x: pd.Series, y: pd.Series, held: pd.DataFra
         + p9.geom_point(
             p9.aes(y="y"), pd.DataFrame({"x": x.array, "y": y.array}), colour=INK, size=1.2
         )
+        + p9.scale_y_continuous(labels=_in_full)
         + labs(x=x.name, y=y.name, alpha="Predictive interval", caption=caption)
         + theme()
     )

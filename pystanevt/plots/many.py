@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
-from pystanevt.plots.style import BLUE, colours, in_order, labs, panels, theme
+from pystanevt.plots.style import BLUE, colours, in_order, labs, panels, round_breaks, theme
 
 
 def map_of(table: pd.DataFrame, x: str, y: str, title: str) -> p9.ggplot:
@@ -34,6 +34,10 @@ def map_of(table: pd.DataFrame, x: str, y: str, title: str) -> p9.ggplot:
     layout = (
         panels(count, height=3, scales="fixed") if table["panel"].iloc[0] else [theme(6.4, 4.6)]
     )
+    if table["x"].dtype.kind in "fiu":
+        layout.append(p9.scale_x_continuous(breaks=round_breaks))
+    if x.lower().startswith("lon") and y.lower().startswith("lat"):
+        layout.append(p9.coord_fixed(1 / max(np.cos(np.radians(table["y"].mean())), 0.2)))
     return (
         p9.ggplot(table, p9.aes("x", "y", fill="median"))
         + marks

@@ -12,8 +12,8 @@ from pystanevt.plots.style import (
     in_order,
     labs,
     literal,
+    round_breaks,
     theme,
-    whole_breaks,
 )
 
 _STATES_WITH_VALUES = 15
@@ -88,10 +88,12 @@ def sequence(table: pd.DataFrame, time: str, state: str, series: str | None) -> 
     return figure + p9.facet_wrap("panel", ncol=1 if count < 4 else 2) if series else figure
 
 
-def occupancy(table: pd.DataFrame, state: str, step: str, interval: float) -> p9.ggplot:
+def occupancy(
+    table: pd.DataFrame, state: str, step: float, unit: str, interval: float
+) -> p9.ggplot:
     """Draw each state's probability over time, with its interval."""
     curves = table.reset_index()
-    curves["state"] = in_order(curves["state"])
+    curves = curves.assign(state=in_order(curves["state"]), step=curves["step"] * step)
     palette = colours(curves["state"].nunique())
     return (
         p9.ggplot(curves, p9.aes("step", fill="state"))
@@ -99,8 +101,8 @@ def occupancy(table: pd.DataFrame, state: str, step: str, interval: float) -> p9
         + p9.geom_line(p9.aes(y="mean", colour="state"), size=0.8)
         + p9.scale_colour_manual(palette)
         + p9.scale_fill_manual(palette)
-        + p9.scale_x_continuous(breaks=whole_breaks)
-        + labs(x="Steps ahead" if step == "1 step" else f"Steps of {step} ahead", y="Probability")
+        + p9.scale_x_continuous(breaks=round_breaks)
+        + labs(x=f"Time ahead, in {unit}", y="Probability")
         + labs(colour=state, fill=state, caption=f"Bands: {interval:.0%} credible intervals.")
         + theme()
     )

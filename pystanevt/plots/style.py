@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 import plotnine as p9
+from matplotlib.ticker import MaxNLocator
 from mizani.breaks import breaks_extended
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -66,3 +67,8 @@ def panels(count: int, *, height: float = 1.9, scales: str = "free") -> list[Any
 def whole_breaks(ends: tuple[float, float]) -> list[float]:
     """Return an axis's breaks at whole numbers only."""
     return [value for value in breaks_extended()(ends) if value == round(value)]
+
+
+def round_breaks(ends: tuple[float, float]) -> list[float]:
+    """Return a few breaks, at whole numbers if the axis spans several."""
+    return list(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*ends))

@@ -90,8 +90,8 @@ def target(maxima):
 
 
 def test_an_error_carries_stans_own_words(target):
-    broken = replace(target[0], data={**target[0].data, "N": -1})
-    with pytest.raises(pse.SamplingError, match="N is -1, but must be greater") as caught:
+    broken = replace(target[0], data={**target[0].data, "E": -1})
+    with pytest.raises(pse.SamplingError, match="E is -1, but must be greater") as caught:
         nuts.run_nuts(broken, target[1], draws=10, seed=1)
     assert isinstance(caught.value.__cause__, subprocess.CalledProcessError)
 

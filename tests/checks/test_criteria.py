@@ -70,7 +70,7 @@ def test_the_record_event_is_refitted():
     term = fit.loo().pointwise.loc[7]
     assert term["refitted"]
     assert term["elpd"] == pytest.approx(
-        model.fit(data.drop(7), seed=2).score(data.loc[[7]])["lpd"].item(), abs=0.3
+        model.fit(data.drop(7), seed=2, draws=10_000).score(data.loc[[7]])["lpd"].item(), abs=0.3
     )
     with pytest.warns(pse.ConvergenceWarning, match="LOO is unreliable"):
         fit.loo(max_refits=0)

@@ -123,3 +123,23 @@ def test_leaving_out_a_series():
 def test_refusals(maxima, settings, message):
     with pytest.raises(pse.InputError, match=message):
         pse.cross_validate(pse.GEV("tmax ~ year"), maxima, **settings)
+
+
+def test_on_irregular_times_persistence_counts_observations():
+    rng = np.random.default_rng(0)
+    walk = pd.DataFrame(
+        {"t": rng.integers(20, 41, 150).cumsum(), "y": rng.normal(size=150).cumsum()}
+    )
+    result = pse.cross_validate(
+        pse.GaussianAR1("y ~ 1", time="t"), walk, scheme="forward", horizon=39, folds=30, **QUICK
+    )
+    lpd = result.summary(by_horizon=False)["lpd"]
+    assert lpd["persistence"] == pytest.approx(lpd["model"], abs=0.1)
+
+
+def test_forward_chaining_steps_over_weekends():
+    days = pd.DataFrame(
+        {"time": pd.bdate_range("2020", periods=100), "state": np.arange(100) // 3 % 2}
+    )
+    result = pse.cross_validate(pse.MarkovChain(range(2)), days, scheme="forward", folds=7, seed=1)
+    assert result.summary()["n"].tolist() == [7] * 4

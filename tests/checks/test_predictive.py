@@ -110,3 +110,11 @@ def test_calibration_runs_in_every_family(case):
 def test_calibration_refuses_priors_that_follow_the_data(maxima):
     with pytest.raises(pse.InputError, match="scaled to the data"):
         pse.simulation_calibration(pse.GEV("tmax ~ 1"), maxima)
+
+
+def test_records_that_end_at_death_pass():
+    model = pse.MarkovChain(["well", "ill", "dead"], series="id", absorbing=["dead"])
+    matrix = [[0.8, 0.15, 0.05], [0.1, 0.7, 0.2], [0, 0, 1]]
+    data = model.sequences(matrix, 12, count=150, start="well", seed=1).data
+    until_death = data[data.groupby("id")["state"].shift() != "dead"]
+    assert model.fit(until_death, seed=1).predictive_check()["ok"].all()

@@ -110,3 +110,9 @@ def test_the_audit_lists_gaps_part_years_and_what_was_left_out():
         [2019, "gap", "2019-12-31", "2020-01-01", 1],
     ]
     assert pse.audit(DAYS).empty
+
+
+def test_sums_do_not_grow_when_a_gauge_changes_its_step():
+    daily = pd.Series(24.0, pd.date_range("1990", "2009-12-31"))
+    finer = pd.Series(6.0, pd.date_range("2010", "2011-12-31 18:00", freq="6h"))
+    assert set(pse.block_maxima(pd.concat([daily, finer]), days=2)["value"]) == {48}

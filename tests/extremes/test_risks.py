@@ -70,9 +70,11 @@ def test_sensitivity_equals_the_refits():
     peaks = pse.datasets.salt_river()
     table = pse.GEV("flow ~ 1").fit(peaks, seed=1).sensitivity(100)
     refits = {
-        "Gumbel": pse.GEV("flow ~ 1", prior={"shape": pse.Fixed(0)}).fit(peaks, seed=1),
+        "Gumbel": pse.GEV("flow ~ 1", prior={"shape": pse.Fixed(0)}).fit(
+            peaks, seed=1, method="importance"
+        ),
         "without the record event": pse.GEV("flow ~ 1").fit(
-            peaks.drop(peaks["flow"].idxmax()), seed=1
+            peaks.drop(peaks["flow"].idxmax()), seed=1, method="importance"
         ),
     }
     for case, fit in refits.items():

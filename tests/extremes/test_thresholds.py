@@ -219,3 +219,45 @@ def test_a_scan_finds_a_constant_shape_and_a_straight_mean_excess():
 def test_refusals(daily, formula, settings, message, no_sampling):
     with pytest.raises(pse.InputError, match=message):
         pse.PointProcess(formula, **settings).fit(daily)
+
+
+def test_peaks_far_apart_are_never_merged(rain):
+    undated = pse.GPD("rain ~ 1", threshold=45, years=48).fit(rain.query("rain > 30"), seed=1)
+    assert len(undated.data) == (rain["rain"] > 45).sum()
+    floods = pse.datasets.salt_river().assign(
+        date=lambda table: pd.to_datetime(table["year"].astype(str))
+    )
+    assert (
+        len(pse.GPD("flow ~ 1", threshold=30_000, years=75).fit(floods, seed=1).data)
+        == (floods["flow"] > 30_000).sum()
+    )
+
+
+@pytest.mark.parametrize("step", ["h", "D"])
+def test_rain_that_is_listed_only_when_it_falls_does_not_tell_its_length(step):
+    whole = gauge_record(10, step, np.random.default_rng(0)).rolling(12).mean().rename("y")
+    wet, level = whole[whole > whole.median()], whole.quantile(0.98)
+    with pytest.raises(pse.InputError, match="as zeros if they were dry"):
+        pse.GPD("y ~ 1", threshold=level).fit(wet.to_frame())
+    assert "years" not in pse.peaks_over_threshold(wet, level).attrs
+    with pytest.raises(pse.InputError, match="when the rest was"):
+        pse.PointProcess("y ~ year", threshold=level, years=10).fit(
+            wet.reindex(whole.index).to_frame()
+        )
+
+
+def test_lists_that_would_multiply_the_years_are_refused(trend_fit):
+    with pytest.raises(pse.InputError, match="Pass a DataFrame"):
+        pse.PointProcess(
+            "y ~ year", threshold=1, exposure={"year": [1940, 1970], "years": [30, 33]}
+        )
+    with pytest.raises(pse.InputError, match="is a count"):
+        pse.GEV("y ~ 1", history={"year": range(1828, 1901), "years": 73, "threshold": 1e5})
+    with pytest.raises(pse.InputError, match="Pass a DataFrame"):
+        trend_fit.exceedance_risk(120, at={"year": [2000, 2001], "soi": [0.1, 0.3]})
+
+
+def test_a_raw_record_is_not_taken_for_maxima(daily):
+    for table in (daily, daily.assign(year=daily["date"].dt.year)):
+        with pytest.raises(pse.InputError, match="62 rows in each year"):
+            pse.GEV("tmax ~ 1").fit(table)

@@ -82,9 +82,17 @@ def test_block_maxima_of_an_array_equal_those_of_its_cells(settings):
 
 @pytest.mark.parametrize("calendar", ["noleap", "360_day"])
 def test_model_calendars(calendar):
-    time = xr.date_range("2001", "2005", calendar=calendar, use_cftime=True, inclusive="left")
-    array = xr.DataArray(np.random.default_rng(0).random(len(time)), {"time": time})
-    np.testing.assert_array_equal(pse.block_maxima(array), array.groupby("time.year").max())
+    time = xr.date_range("2291", "2301", calendar=calendar, use_cftime=True, inclusive="left")
+    array = xr.DataArray(
+        np.random.default_rng(0).random((len(time), 1)), {"time": time, "cell": [0]}, name="y"
+    )
+    np.testing.assert_allclose(
+        pse.block_maxima(array, days=10).T, array.rolling(time=10).sum().groupby("time.year").max()
+    )
+    data = np.exp(3 * array).to_dataset().assign(u=("cell", [19.0]))
+    assert pse.fit_many(
+        pse.GPD("y ~ 1", threshold="u", prior={"shape": pse.Fixed(0)}), data, by="cell", seed=1
+    )[0].years == pytest.approx(10, abs=0.15)
 
 
 def test_refusals(grid):

@@ -111,3 +111,13 @@ def test_bad_times(times, message, no_sampling):
 def test_bad_models(arguments, message):
     with pytest.raises(pse.InputError, match=message):
         pse.MarkovChain(**{"states": STATES} | arguments)
+
+
+def test_steps_in_a_span():
+    weeks = pd.DataFrame(
+        {"time": pd.date_range("2020", periods=9, freq="7D"), "state": [0, 1, 1] * 3}
+    )
+    assert pse.MarkovChain(range(2)).fit(weeks, seed=1).steps_in("1 year") == 52
+    assert (
+        pse.MarkovChain(range(2)).fit(weeks.assign(time=weeks.index / 20), seed=1).steps_in(1) == 20
+    )
