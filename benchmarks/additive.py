@@ -46,17 +46,27 @@ def _against_plain_stan(
     return Row(case, "ESS/CPU s", ours, "brms-style Stan", plain, target)
 
 
-def _our_seconds(data: pd.DataFrame, count: int, k: int) -> float:
-    return timed(lambda: pse.GaussianAR1(_formula(count, k)).fit(data, seed=1, progress=False))[1]
+def _our_seconds(data: pd.DataFrame, count: int, k: int, method: str = "auto") -> float:
+    return timed(
+        lambda: pse.GaussianAR1(_formula(count, k)).fit(data, seed=1, method=method, progress=False)
+    )[1]
 
 
-def _against_mgcv(size: int, count: int, k: int, target: float = np.nan) -> Row:
+def _against_mgcv(size: int, count: int, k: int, target: float = np.nan) -> Iterator[Row]:
     data = curves_record(size, count, np.random.default_rng(1))
     call = f"""bam({_formula(count, k, ', bs="ps"')}, data = d, discrete = TRUE"""
     recipe = f"m <- {call}); r <- acf(resid(m), 1, plot = FALSE)$acf[2]; m <- {call}, rho = r)"
     peer = run_r("library(mgcv)", recipe, "r", data)[1]
     case = f"Additive, n = {size:,}, {1 + count * (k - 1)} coefficients"
-    return Row(case, "CPU s", _our_seconds(data, count, k), "mgcv's bam, twice", peer, target)
+    yield Row(case, "CPU s", _our_seconds(data, count, k), "mgcv's bam, twice", peer, target)
+    if count * k > 100:
+        yield Row(
+            "The same, by importance sampling",
+            "CPU s",
+            _our_seconds(data, count, k, "importance"),
+            "mgcv's bam, twice",
+            peer,
+        )
 
 
 def rows() -> Iterator[Row]:
@@ -72,9 +82,9 @@ def rows() -> Iterator[Row]:
         300,
         1,
     )
-    yield _against_mgcv(1_000_000, 3, 10, 2)
-    yield _against_mgcv(10_000, 5, 31)
-    yield _against_mgcv(1_000_000, 5, 31)
+    yield from _against_mgcv(1_000_000, 3, 10, 2)
+    yield from _against_mgcv(10_000, 5, 31)
+    yield from _against_mgcv(1_000_000, 5, 31)
     for size in (100_000, 4_000_000):
         yield Row(
             f"Additive, n = {size:,}, 28 coefficients",

@@ -42,10 +42,15 @@ def rows() -> Iterator[Row]:
         160, random_state=1
     )
     yield _compare("Chain, K = 5, 20% of 200 missing, uniform", short, np.ones((5, 5)), 2, 5)
-    yield _compare("The same, RBF prior", short, pse.rbf_prior(5), 200, 5)
+    # Data from the uniform prior fill nearly every cell, which hides the RBF's tiny concentrations.
+    yield _compare("The same data, RBF prior", short, pse.rbf_prior(5), np.nan, 3)
     times = np.minimum(rng.geometric(0.4, 20_001), 14).cumsum()
     long = chain_record(banded_matrix(11, rng), times, rng)
     yield _compare("Chain, K = 11, 20,000 moves, gaps to 14", long, np.ones((11, 11)), 10, 1)
     paused = chain_record(banded_matrix(5, rng), np.append(np.arange(160), 5159), rng)
     yield _compare("Chain, K = 5, one gap of 5,000", paused, np.ones((5, 5)), 300, 1)
     yield _panel(rng)
+    rng = np.random.default_rng(2)
+    drawn = chain_record(np.array([*map(rng.dirichlet, pse.rbf_prior(5))]), np.arange(200), rng)
+    case = "Chain, K = 5, 20% of 200 missing, data and fit from the RBF prior"
+    yield _compare(case, drawn.sample(160, random_state=1), pse.rbf_prior(5), 200, 3)
