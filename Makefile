@@ -27,7 +27,7 @@ build/vignettes/%.html: vignettes/%.py $(shell find pystanevt stan -name '*.py' 
 
 docs: export NO_MKDOCS_2_WARNING := 1
 docs: .venv/.has-docs vignettes
-	$(BIN)/python -m mkdocs build --quiet
+	$(BIN)/python -m mkdocs build
 	@echo "Open build/site/index.html"
 
 bench: .venv/.has-bench models

@@ -114,8 +114,16 @@ model {
   real shape = theta[P];
   real precision = exp(-theta[scale_at]);
   if (E > 0) {
-    vector[E] h = gumbel_variate(E < N ? segment(residual, C + 1, E) : residual, precision, shape, fmax(above, below));
-    target += (maxima ? gumbel_lupdf(h | 0, 1) : 0) - (shape + 1 - maxima) * sum(h) - E * theta[scale_at];
+    vector[E] exact = E < N ? segment(residual, C + 1, E) : residual;
+    target += -E * theta[scale_at];
+    if (maxima && abs(shape) > 1e-3) {
+      // 1 + shape * z is Frechet or Weibull, whose built-in densities make one pass over the rows.
+      vector[E] t = fma(shape * precision, exact, 1);
+      target += E * log(abs(shape)) + (shape > 0 ? frechet_lpdf(t | inv(shape), 1) : weibull_lpdf(t | -inv(shape), 1));
+    } else {
+      vector[E] h = gumbel_variate(exact, precision, shape, fmax(above, below));
+      target += -(shape + 1) * sum(h) - (maxima ? sum(exp(-h)) : 0);
+    }
   }
   if (C + U > 0) {
     vector[U] beyond = U > 0 ? intensity(tail(residual, U), precision, shape) : zeros_vector(0);

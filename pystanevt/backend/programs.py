@@ -67,7 +67,7 @@ class Program:
 
     def _compile(self, toolchain: Toolchain, path: Path, progress: bool | None) -> None:
         toolchain.prepare(progress)
-        say(f"compiling the {self.name} program (once only: under a minute)", progress)
+        say(f"compiling the {self.name} program (once only: about a minute)", progress)
         started = time.monotonic()
         # Make cannot build a path with a space in it. Seen from our own CmdStan,
         # the cache has none, whatever the user's home folder is called.

@@ -11,7 +11,8 @@ from pystanevt.extremes.clusters import DEFAULT_RUN, cluster_peaks, run_in_days
 from pystanevt.extremes.evidence import SHARED, Reading
 from pystanevt.extremes.maxima import LEAST_EVENTS
 from pystanevt.extremes.peaks import refuse_unnamed_season
-from pystanevt.extremes.record import Record, Season
+from pystanevt.extremes.record import Record
+from pystanevt.extremes.season import Season
 from pystanevt.formula.covariates import distinct_rows, left_out_notes, read_covariates, read_like
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import cite, column, has_column, numbers

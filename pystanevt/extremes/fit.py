@@ -357,7 +357,10 @@ class ExtremesFit(Risks, Sensitivity, ExtremesChecking):
             at = self._data.iloc[[int(np.argmax(self._axis(None).to_numpy()))]]
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
             levels = self.return_level([2, 10, 25, 50, 100, 200, 500], at=at)
-            leaning = self.sensitivity(100, at=at).drop(columns="period")
+            try:
+                leaning: Any = self.sensitivity(100, at=at).drop(columns="period")
+            except InputError as error:
+                leaning = f"It could not be worked out: {error}"
         levels = levels[self._within_reach(levels["median"].to_numpy())]
         meaning = (
             "The level that a year passes with a chance of 1 / period lies between lower and upper "

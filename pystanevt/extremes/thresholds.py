@@ -13,7 +13,7 @@ from pystanevt.extremes import exceedances
 from pystanevt.extremes.clusters import check_run
 from pystanevt.extremes.evidence import Events, Evidence, Limits, Reading
 from pystanevt.extremes.model import ExtremesModel
-from pystanevt.extremes.record import Season
+from pystanevt.extremes.season import Season
 from pystanevt.extremes.threshold_fit import ThresholdFit
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import column, numbers

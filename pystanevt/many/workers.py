@@ -24,6 +24,8 @@ class Workers:
 
     def run(self, job: Job, batches: Iterator[list[Task]]) -> Generator[list[Outcome], None, None]:
         """Yield each batch's outcomes as they come. Only a few batches are in memory at once."""
+        if getattr(self.client, "status", None) == "closed":  # results may outlive their cluster
+            self.count, self.client = 1, None
         if self.count == 1 and self.client is None:
             yield from map(job, batches)
             return

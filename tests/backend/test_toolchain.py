@@ -60,7 +60,7 @@ def test_first_use_installs_and_compiles_once_and_says_so(installs, home, capsys
     assert path.is_relative_to(home / "cache")
     said = capsys.readouterr().err
     assert "installing CmdStan" in said
-    assert "compiling the toy program (once only: under a minute)" in said
+    assert "compiling the toy program (once only: about a minute)" in said
     assert (PROGRAM.executable(), builds(), len(installs), capsys.readouterr().err) == (
         path,
         1,

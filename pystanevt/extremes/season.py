@@ -1,0 +1,47 @@
+"""The months of each year that make a block."""
+
+import calendar
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pystanevt.errors import InputError
+from pystanevt.inputs import options
+
+
+@dataclass(frozen=True)
+class Season:
+    """Consecutive months. A season belongs to the year in which it ends."""
+
+    first: int
+    length: int
+
+    @classmethod
+    def read(cls, months: Any) -> "Season":
+        """Return the season of these months; None is the calendar year."""
+        if months is None:
+            return cls(1, 12)
+        if isinstance(months, str):
+            options.choice("named season", months, ["water year"])
+            return cls(10, 12)
+        listed = [options.whole("A month", month, 1, 12) for month in np.ravel(months).tolist()]
+        firsts = [month for month in listed if (month - 2) % 12 + 1 not in listed] or listed[:1]
+        if len(firsts) != 1 or len(set(listed)) < len(listed):
+            raise InputError(
+                f"months must list each month of one unbroken season once, like (6, 7, 8) "
+                f"or (12, 1, 2), not {months!r}."
+            )
+        return cls(firsts[0], len(listed))
+
+    def __str__(self) -> str:
+        last = (self.first + self.length - 2) % 12 + 1
+        return f"{calendar.month_name[self.first]} to {calendar.month_name[last]}"
+
+    def limits(self, years: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return when each year's season begins, and when it is over."""
+        begins = (years - 1970) * 12 + self.first - 1 - 12 * (self.first + self.length > 13)
+        start = begins.astype("datetime64[M]")
+        return start.astype("datetime64[us]"), (start + np.timedelta64(self.length, "M")).astype(
+            "datetime64[us]"
+        )
