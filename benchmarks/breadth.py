@@ -139,7 +139,7 @@ def _of_functions(years: int) -> dict[str, float]:
         "audit": lambda: pse.audit(series.drop(series.index[5::1000])),
         "scan_thresholds": lambda: pse.scan_thresholds(series, seed=1),
         "cross_validate": lambda: pse.cross_validate(
-            pse.GPD("y ~ 1", threshold=level), table, folds=3, seed=1
+            pse.GPD("y ~ 1", threshold=level), table, folds=3, seed=1, progress=False
         ),
         "make_missing": lambda: pse.make_missing(table, "y", 0.1, seed=1),
         "simulate_ar1": lambda: pse.simulate_ar1(len(series), 0.5, seed=1),

@@ -123,7 +123,7 @@ class ChainChecks(Results):
             options.number("last", last, 0, 1 - first + 1e-9),
         )
         index, chains = self._each_chain(parameters)
-        z = np.array([classic.geweke(chain, *shares) for chain in chains])
+        z = classic.geweke(chains, *shares)
         return pd.DataFrame({"z": z, "p_value": 2 * scipy.special.ndtr(-np.abs(z))}, index)
 
     def geweke_course(self, parameters: Names = None) -> pd.DataFrame:
@@ -141,7 +141,7 @@ class ChainChecks(Results):
         """
         index, chains = self._each_chain(parameters)
         starts = np.unique(np.ceil(np.linspace(0, (chains.shape[1] - 1) / 2, _BINS)).astype(int))
-        z = [[classic.geweke(chain[start:], 0.1, 0.5) for start in starts] for chain in chains]
+        z = np.column_stack([classic.geweke(chains[:, start:], 0.1, 0.5) for start in starts])
         return pd.DataFrame(z, index, pd.Index(starts, name="discarded")).stack().to_frame("z")
 
     def raftery_lewis(

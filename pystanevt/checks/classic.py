@@ -28,46 +28,41 @@ def gelman_rubin(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return estimate, limit
 
 
-def geweke(chain: np.ndarray, first: float, last: float) -> float:
-    """Return the difference between the means of a chain's start and end, in standard errors."""
-    span = len(chain) - 1
-    early, late = (
-        chain[: math.ceil(1 + first * span)],
-        chain[math.floor(len(chain) - last * span) - 1 :],
-    )
-    error = np.sqrt(_variance_of_mean(early) + _variance_of_mean(late))
-    return float((early.mean() - late.mean()) / error) if error else np.nan
-
-
-def _variance_of_mean(x: np.ndarray) -> float:
-    """Fit autoregressions by Levinson and Durbin's recursion, and use the one of least AIC."""
-    n, centred = len(x), x - x.mean()
-    covariances = (
-        np.array(
-            [
-                centred[lag:] @ centred[: n - lag]
-                for lag in range(min(n - 2, int(10 * np.log10(n))) + 1)
-            ]
+def geweke(chains: np.ndarray, first: float, last: float) -> np.ndarray:
+    """Return how far each chain's early mean is from its late one, in standard errors."""
+    count = chains.shape[-1]
+    early = chains[..., : math.ceil(1 + first * (count - 1))]
+    late = chains[..., math.floor(count - last * (count - 1)) - 1 :]
+    with np.errstate(all="ignore"):  # a stretch that never moved
+        error = np.sqrt(
+            np.nan_to_num(_variance_of_mean(early)) + np.nan_to_num(_variance_of_mean(late))
         )
-        / n
+        return (early.mean(axis=-1) - late.mean(axis=-1)) / np.where(error > 0, error, np.nan)
+
+
+def _variance_of_mean(x: np.ndarray) -> np.ndarray:
+    """Fit autoregressions by Levinson and Durbin's recursion, and use the one of least AIC."""
+    n, centred = x.shape[-1], x - x.mean(axis=-1, keepdims=True)
+    lags = range(min(n - 2, int(10 * np.log10(n))) + 1)
+    covariances = (
+        np.array([np.vecdot(centred[..., lag:], centred[..., : n - lag]) for lag in lags]) / n
     )
-    if not covariances[0] > 0:
-        return 0.0
-    weights, variance = np.empty(0), covariances[0]
-    fits = [(n * np.log(variance), variance / (n - 1))]
-    for order in range(1, len(covariances)):
-        partial = (covariances[order] - weights @ covariances[order - 1 : 0 : -1]) / variance
+    weights, variance = covariances[:0], covariances[0]
+    least, result = n * np.log(variance), variance / (n - 1)
+    for order in lags[1:]:
+        partial = (
+            covariances[order] - np.sum(weights * covariances[order - 1 : 0 : -1], axis=0)
+        ) / variance
         weights, variance = (
-            np.append(weights - partial * weights[::-1], partial),
+            np.concatenate([weights - partial * weights[::-1], [partial]]),
             variance * (1 - partial**2),
         )
-        fits.append(
-            (
-                n * np.log(variance) + 2 * order,
-                variance / (n - order - 1) / (1 - weights.sum()) ** 2,
-            )
+        aic = n * np.log(variance) + 2 * order
+        result = np.where(
+            aic < least, variance / (n - order - 1) / (1 - weights.sum(axis=0)) ** 2, result
         )
-    return min(fits)[1]
+        least = np.fmin(aic, least)
+    return result
 
 
 def independent_length(quantile: float, accuracy: float, probability: float) -> float:

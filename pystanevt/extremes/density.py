@@ -145,7 +145,8 @@ class Density:
         return np.column_stack([self.y, -self.x_location])
 
     def _chunks(self, points: np.ndarray) -> Any:
-        return chunks(len(points), len(self.y), 100_000)
+        # Sums run down the rows, and are slow if the points across them are very few.
+        return chunks(len(points), min(len(self.y), 1600), 100_000)
 
     def _scale_slopes(self, theta: np.ndarray) -> np.ndarray:
         return theta[:, self.scale_at + 1 : self.scale_at + 1 + self.x_scale.shape[1]].T
