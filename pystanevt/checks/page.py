@@ -20,8 +20,9 @@ img { max-width: 100%; display: block; margin: 1rem 0; }
 .table { overflow-x: auto; margin: 1rem 0; }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums;
         overflow-wrap: normal; }
-th, td { padding: 0.2rem 0.6rem; border-bottom: 1px solid #e4e4e4; text-align: right; }
-.words { text-align: left; }
+th, td { padding: 0.2rem 0.6rem; border-bottom: 1px solid #e4e4e4; text-align: right;
+         white-space: nowrap; }
+.words { text-align: left; white-space: normal; }
 ul { list-style: none; padding: 0; }
 li { border-left: 4px solid #8c8c8c; padding: 0.2rem 0.8rem; margin: 0.4rem 0; }
 li.Passed { border-color: #009e73; } li.Problem { border-color: #d55e00; background: #fdf3ec; }

@@ -123,7 +123,7 @@ class Report(PredictiveChecks):
             ),
             (
                 "Problem",
-                "The observations are not spread as their predictions say. See plot_calibration.",
+                "The observations are not spread as their predictions say.",
             )
             if p_value < _CHANCE
             else ("Passed", "The observations are spread as their predictions say."),
