@@ -28,7 +28,6 @@ plugins:
             docstring_style: numpy
             docstring_options: { warnings: false }
             docstring_section_style: list
-            inherited_members: true
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

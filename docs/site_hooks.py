@@ -71,4 +71,5 @@ def _entry(name: str, item: Any) -> str:
         and all(getattr(parent, key, None) is not member for parent in parents)
         and not issubclass(item, pse.priors.Prior)
     ]
-    return f"\n::: pystanevt.{name}\n    options:\n      members: {members}\n"
+    options = f"      members: {members}\n      inherited_members: {members}\n"
+    return f"\n::: pystanevt.{name}\n    options:\n{options}"

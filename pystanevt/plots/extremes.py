@@ -61,9 +61,10 @@ def return_levels(
     )
     lines = curve.melt(["panel", "period"], ["median", "predictive"], "kind", "height")
     moved = " moved to these covariates" if covariates else ""
-    count, lowest = curve["panel"].nunique(), min(curve["lower"].min(), points["level"].min())
+    count, lowest = curve["panel"].nunique(), min(curve["median"].min(), points["level"].min())
     # Under a heavy tail, a linear axis would press the observations into one line.
     heavy = lowest > 0 and curve["upper"].max() > 20 * points["level"].median()
+    curve = curve.assign(lower=curve["lower"].clip(lower=lowest / 2)) if heavy else curve
     return (
         p9.ggplot(curve, p9.aes("period"))
         + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=BLUE, alpha=0.18)
