@@ -8,6 +8,7 @@ import pandas as pd
 from pystanevt.checks.predictive import MOST_ROWS, Statistics, skewness
 from pystanevt.errors import InputError
 from pystanevt.extremes.evidence import SHARED
+from pystanevt.extremes.maxima import ranks_in_blocks
 from pystanevt.extremes.results import ExtremesResults
 from pystanevt.inputs.columns import column, labels
 
@@ -60,12 +61,9 @@ class ExtremesChecking(ExtremesResults):
 
     def _scored(self, rows: pd.DataFrame) -> np.ndarray:
         """Mark the clean rows that `_event_laws` describe."""
-        y = self.model._sign * rows[self.model._response]
         if self.model.block:
-            return (
-                y.groupby(rows[self.model.block].to_numpy()).rank("first", ascending=False) == 1
-            ).to_numpy()
-        return y.notna().to_numpy()
+            return ranks_in_blocks(self.model, rows) == 1
+        return rows[self.model._response].notna().to_numpy()
 
     def _rows_like_the_scored(self) -> pd.Index:
         return self._data.index[self._scored(self._data)]

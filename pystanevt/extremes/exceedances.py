@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _MOST_EXACT_ROWS = 5000
 _CELLS = 500
-_ROWS_A_YEAR = 11
+LEAST_ROWS_A_YEAR = 11  # a table with fewer is a list of peaks
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def read(model: "ThresholdModel", data: pd.DataFrame) -> Reading:
     peaks, passed = rows.peaks(model, frame[level].to_numpy(), usable)
     record = rows.record
     listed = passed > usable.sum() / 2 or bool(record and record.lists_events)
-    listed |= usable.sum() < _ROWS_A_YEAR * model._stated_years
+    listed |= usable.sum() < LEAST_ROWS_A_YEAR * model._stated_years
     if model.years is None and model.exposure is None:
         _refuse_unknown_length(model, record, listed)
     if len(peaks) < LEAST_EVENTS:

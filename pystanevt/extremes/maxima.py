@@ -64,13 +64,14 @@ def read(model: "GEV", data: pd.DataFrame) -> Reading:
     if bounds:
         rows[model._response] = rows[model._response].mask(rows[list(bounds)].notna().any(axis=1))
     if model.block and model.largest:
-        ranks = (
-            (model._sign * rows[model._response])
-            .groupby(rows[model.block].to_numpy())
-            .rank("first", ascending=False)
-        )
-        rows = rows[(ranks <= model.largest).to_numpy()]
+        rows = rows[ranks_in_blocks(model, rows) <= model.largest]
     return Reading(rows, notes=notes)
+
+
+def ranks_in_blocks(model: "GEV", rows: pd.DataFrame) -> np.ndarray:
+    """Return each clean row's rank in its block, from 1 for the most extreme."""
+    by_block = (model._sign * rows[model._response]).groupby(rows[model.block].to_numpy())
+    return by_block.rank("first", ascending=False).to_numpy()
 
 
 def evidence(model: "GEV", rows: pd.DataFrame) -> Evidence:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pystanevt import plots
 from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError
-from pystanevt.extremes.exceedances import Rows
+from pystanevt.extremes.exceedances import LEAST_ROWS_A_YEAR, Rows
 from pystanevt.extremes.record import name_of
 from pystanevt.extremes.thresholds import GPD
 from pystanevt.inputs import options
@@ -145,7 +145,7 @@ def _ladder(model: GPD, data: pd.DataFrame) -> np.ndarray:
     rows, sign = Rows.read(model, data), model._sign
     known = ~np.isnan(rows.y)
     values = np.sort(sign * rows.y[known])
-    listed = bool(model.years and len(values) < 11 * model.years)
+    listed = bool(model.years and len(values) < LEAST_ROWS_A_YEAR * model.years)
     lowest = values[0 if listed else int(0.9 * len(values))]
     peaks = np.sort(sign * rows.y[rows.peaks(model, np.array(sign * lowest), known)[0]])
     if len(peaks) <= _FEWEST_PEAKS or peaks[-_FEWEST_PEAKS] == peaks[0]:
