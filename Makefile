@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The work is spread over processes already; more threads would only contend.
 export OMP_NUM_THREADS := 1
 
-.PHONY: demo test models lint vignettes docs bench studies coverage validate clean
+.PHONY: demo test models lint vignettes docs bench studies coverage validate unchanged clean
 
 demo: .venv/.has-package
 	$(BIN)/python examples/demo.py build/demo
@@ -41,6 +41,14 @@ coverage: models
 
 validate: models
 	$(BIN)/python -m studies.validate docs/tables/calibration.md
+
+# The seeded draws and answers of commit SINCE against those of this folder.
+SINCE ?= HEAD
+unchanged: models
+	rm -rf build/before && mkdir -p build/before
+	git archive $(SINCE) pystanevt stan | tar -x -C build/before
+	PYTHONPATH=build/before $(BIN)/python studies/unchanged.py record build/before/answers
+	$(BIN)/python studies/unchanged.py compare build/before/answers
 
 clean:
 	rm -rf .venv build dist
