@@ -8,7 +8,7 @@ import pandas as pd
 import pystanevt as pse
 from benchmarks.measure import Row, ess_rate, fit_draws, run_python, timed
 from benchmarks.peers import plain_stan_rate, run_r
-from studies.records import curves_record, parabola_record
+from studies.records import curves_record, parabola_record, problem_of
 
 _PEAK_MEMORY = """
 import numpy as np, pystanevt as pse
@@ -32,8 +32,8 @@ def _against_plain_stan(
     ours = ess_rate(
         lambda seed: model.fit(data, seed=seed, progress=False), fit_draws, max(repeats, 3)
     )
-    mean = model._posterior(data, prior_only=False).mean
-    linear, penalised = np.hsplit(mean.columns(data), [len(mean.coordinates)])
+    mean = problem_of(model, data).prepared.mean
+    linear, penalised = np.hsplit(mean.columns(data), [len(mean.parameters)])
     sizes = [basis.size for basis in mean.design.bases]
     stan = {"N": len(data), "K": linear.shape[1], "J": len(sizes), "Q": sum(sizes)}
     stan |= {"y": (data["y"].to_numpy() - mean.origin) / mean.unit, "X": linear, "Z": penalised}

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from pystanevt.core import arviz_bridge
+from pystanevt.inference import arviz_bridge
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import pandas as pd
 import pystanevt as pse
 from benchmarks.measure import Row, best_seconds, ess_rate, fit_draws, least_ess, timed
 from benchmarks.peers import run_r
-from pystanevt.core.sampling import Settings, sample
-from studies.records import gauge_record
+from pystanevt.inference.sampling import Settings, sample
+from studies.records import gauge_record, problem_of
 
 
 def _extraction(hourly: pd.Series) -> Iterator[Row]:
@@ -58,11 +58,9 @@ def _hourly_against_daily(hourly: pd.Series) -> Iterator[Row]:
     hourly = hourly.where(hourly.index.isin(peaks["time"]), hourly.clip(upper=level))
     model, sampling, whole = pse.PointProcess("y ~ year", threshold=level, decluster=False), [], []
     for series in (hourly, hourly.resample("D").max()):
-        posterior, table = model._posterior(series.to_frame(), prior_only=False), series.to_frame()
+        problem, table = problem_of(model, series.to_frame()), series.to_frame()
         settings = Settings(1, 4, 1000, "nuts", False, {})
-        sampling.append(
-            min(timed(lambda p=posterior, s=settings: sample(p, s))[1] for _ in range(7))
-        )
+        sampling.append(min(timed(lambda p=problem, s=settings: sample(p, s))[1] for _ in range(7)))
         whole.append(
             min(timed(lambda t=table: model.fit(t, seed=1, progress=False))[1] for _ in range(3))
         )

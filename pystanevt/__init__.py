@@ -2,18 +2,15 @@
 
 from pystanevt import datasets
 from pystanevt._version import __version__
+from pystanevt.additive.errors.ar1 import simulate_ar1
 from pystanevt.additive.fit import AdditiveFit
-from pystanevt.additive.model import GaussianAR1
-from pystanevt.additive.process import simulate_ar1
+from pystanevt.additive.models import GaussianAR1
 from pystanevt.backend.cache import cache_folder
 from pystanevt.backend.programs import compile_models
 from pystanevt.checks.compare import compare
 from pystanevt.checks.criteria import Criterion
 from pystanevt.checks.cross_validation import CrossValidation, cross_validate
 from pystanevt.checks.simulation import SimulationCalibration, simulation_calibration
-from pystanevt.core.diagnostics import Diagnostics
-from pystanevt.core.model import Model
-from pystanevt.core.storage import load
 from pystanevt.errors import (
     ConvergenceWarning,
     ExtrapolationWarning,
@@ -21,21 +18,23 @@ from pystanevt.errors import (
     SamplingError,
     ToolchainError,
 )
-from pystanevt.extremes.blocks import block_maxima
-from pystanevt.extremes.fit import ExtremesFit
-from pystanevt.extremes.gev import GEV
-from pystanevt.extremes.mle import MaximumLikelihood
-from pystanevt.extremes.peaks import audit, extremal_index, peaks_over_threshold
+from pystanevt.extremes.fit import ExtremesFit, ThresholdFit
+from pystanevt.extremes.models.gev import GEV
+from pystanevt.extremes.models.thresholds import GPD, PointProcess
+from pystanevt.extremes.records.blocks import block_maxima
+from pystanevt.extremes.records.peaks import audit, extremal_index, peaks_over_threshold
 from pystanevt.extremes.scan import ThresholdScan, scan_thresholds
-from pystanevt.extremes.threshold_fit import ThresholdFit
-from pystanevt.extremes.thresholds import GPD, PointProcess
 from pystanevt.fit import Fit
+from pystanevt.inference.diagnostics import Diagnostics
+from pystanevt.inference.mle import MaximumLikelihood
+from pystanevt.loading import load
 from pystanevt.many.results import ManyFits
 from pystanevt.many.run import fit_many
 from pystanevt.markov.fit import MarkovFit
-from pystanevt.markov.model import MarkovChain
+from pystanevt.markov.models import MarkovChain
 from pystanevt.markov.prior import rbf_prior
 from pystanevt.markov.simulation import Sequences, make_missing
+from pystanevt.model import Model
 from pystanevt.priors import (
     Beta,
     Fixed,

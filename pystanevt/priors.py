@@ -13,7 +13,7 @@ from pystanevt.inputs.options import number, several
 
 @dataclass(frozen=True, repr=False)
 class Prior:
-    """A distribution for one parameter."""
+    """A distribution for one parameter. This base class is flat."""
 
     stan_family: ClassVar[int] = 0  # its number in stan/functions/priors.stan
     _positive: ClassVar[tuple[str, ...]] = ()
@@ -45,10 +45,12 @@ class Prior:
 
     def draw(self, rng: np.random.Generator, size: int, lower: float, upper: float) -> np.ndarray:
         """Return draws from the prior, cut to lie between ``lower`` and ``upper``."""
-        law = self.distribution()
-        if law.cdf(lower) > 0.5:  # the upper tail keeps its precision this way round
-            return law.isf(rng.uniform(law.sf(upper), law.sf(lower), size))
-        return law.ppf(rng.uniform(law.cdf(lower), law.cdf(upper), size))
+        distribution = self.distribution()
+        if distribution.cdf(lower) > 0.5:  # the upper tail keeps its precision this way round
+            return distribution.isf(
+                rng.uniform(distribution.sf(upper), distribution.sf(lower), size)
+            )
+        return distribution.ppf(rng.uniform(distribution.cdf(lower), distribution.cdf(upper), size))
 
 
 @dataclass(frozen=True, repr=False)
@@ -289,7 +291,7 @@ class QuantilePrior(Prior):
 class Priors(Mapping[Any, Prior]):
     """The priors that a user stated, by parameter: a copy that cannot be changed."""
 
-    def __init__(self, stated: Mapping[Any, Prior] | None) -> None:
+    def __init__(self, stated: Mapping[Any, Prior] | None = None) -> None:
         example = 'like {"shape": pse.Normal(0, 0.5)}'
         if not isinstance(stated, Mapping | None):
             raise InputError(f"prior must map parameters to distributions, {example}.")

@@ -1,157 +1,163 @@
-// Extreme-value regression: block maxima, the r largest, point processes and excesses.
-// Version: 2
+// GEV regression for block maxima, the r largest values of each block, and point processes.
+// Version: 3
 //
-// All are one likelihood. With h a value's Gumbel variate, exp(-h) events are expected beyond it
-// in a block. Each event adds its log intensity; each level that nothing else passed takes away
-// the events expected beyond it. A block maximum is both at once.
-//
-// The sampler moves `free`, which is mapped so that the data stay inside the support.
+// All three have one likelihood. Each event adds its log intensity, and each level that nothing
+// else passed takes away the number of events that were expected beyond it. A block maximum is
+// both an event and such a level. The response and the columns are standardised.
 functions {
+  #include functions/bounds.stan
   #include functions/priors.stan
-  #include functions/gev.stan
+  #include functions/regression.stan
+  #include functions/support.stan
+  #include functions/events.stan
+  #include functions/quantiles.stan
+
+  /**
+   * Each row's distance from its location, shrunk or stretched to the central scale. With a fixed
+   * dispersion, the scale's terms multiply the location too, about the response's own zero.
+   */
+  vector residuals(vector location, vector scale_slope, data vector y, data matrix y_and_X,
+                   data matrix X_scale, int fixed_dispersion, data real zero) {
+    vector[rows(y)] residual = y_and_X * append_row(1, location);
+    if (rows(scale_slope) == 0 || rows(y) == 0) {
+      return residual;
+    }
+    vector[rows(y)] factor = exp(X_scale * -scale_slope);
+    return fixed_dispersion ? (y - zero) .* factor + (zero - location[1]) : residual .* factor;
+  }
+
+  /**
+   * The coefficients for a block that is exp(log_blocks) times as long. The Jacobian is 1.
+   */
+  vector in_longer_block(vector coefficient, int scale_at, real precision, data real log_blocks) {
+    vector[rows(coefficient)] longer = coefficient;
+    if (log_blocks != 0) {
+      real shape = coefficient[rows(coefficient)];
+      longer[1] += standard_value(log_blocks, shape) / precision;
+      longer[scale_at] += shape * log_blocks;
+    }
+    return longer;
+  }
 }
 data {
-  // The rows: C near ends of events known only within bounds, E exact events, U unpassed levels.
-  int<lower=0> C;
-  int<lower=0> E;
-  int<lower=0> U;
-  vector[C + E + U] y; // standardised
+  // The rows are the near bounds of censored events, then exact events, then levels.
+  int<lower=0> N_censored;
+  int<lower=0> N_exact;
+  int<lower=0> N_levels;
+  vector[N_censored + N_exact + N_levels] y;
+  array[N_censored] int<lower=1, upper=N_levels + 1> far_bound; // N_levels + 1 for none
+  vector<lower=0>[N_levels] blocks; // the blocks in which each level was not passed
   int<lower=0, upper=1> maxima; // whether each event is the largest of its block
-  array[C] int<lower=1, upper=U + 1> far_end; // among the levels; U + 1 for none
-  vector<lower=0>[U] blocks; // for which each level was not passed
 
   int<lower=1> K_location;
   int<lower=1> K_scale;
-  matrix[C + E + U, K_location] X_location; // ones, then centred columns
-  matrix[C + E + U, K_scale - 1] X_scale; // centred columns
-  int<lower=0, upper=1> fixed_dispersion; // whether the scale's terms multiply the location too
+  matrix[rows(y), K_location] X_location; // ones, then centred columns
+  matrix[rows(y), K_scale - 1] X_scale; // centred columns
+  int<lower=0, upper=1> fixed_dispersion;
   real zero; // the standardised y of a response of 0
-  real<lower=0> rate_years; // if positive, y are excesses, and the first coefficient is a log rate
-  // The sampler's block is exp(-log_blocks) of the model's: one with about a single event makes
-  // the parameters of a point process nearly independent.
+  // The sampler works with a block exp(log_blocks) times shorter than the model's. In one that
+  // holds about a single event, the parameters of a point process are nearly independent.
   real log_blocks;
 
   // The coefficients are the location's, the log scale's, each smooth's log sd, and the shape.
   int<lower=3> P;
-  array[P] int<lower=0, upper=P> slot; // place in `free`; 0 for a fixed coefficient
-  array[P] real low; // for a fixed coefficient, low = high = its value
+  // The priors and bounds. A fixed coefficient has no free place, and low = high = its value.
+  array[P] int<lower=0, upper=P> free_place;
+  array[P] real low;
   array[P] real high;
-  int<lower=0> W;
-  array[W] int<lower=1, upper=P> wiggle; // the smooths' coefficients,
-  array[W] int<lower=1, upper=P> wiggle_sd; // their log sds,
-  vector<lower=0>[W] information; // and roughly what the data tell of each
-
-  // A prior is on u = shift + stretch * coefficient, or on exp(u).
   array[P] int<lower=0, upper=5> family;
   array[P, 4] real arguments;
   vector[P] shift;
   vector[P] stretch;
   array[P] int<lower=0, upper=1> on_exp;
-  // A multivariate normal prior on M of the u, and a prior on Q quantiles.
-  int<lower=0> M;
-  array[M] int<lower=1, upper=P> joint;
-  vector[M] joint_mean;
-  matrix[M, M] joint_precision;
-  int<lower=0, upper=3> Q;
-  vector[Q] quantile_h;
-  matrix[Q, 2] quantile_gamma;
+  int<lower=0> N_joint;
+  array[N_joint] int<lower=1, upper=P> joint;
+  vector[N_joint] joint_mean;
+  matrix[N_joint, N_joint] joint_precision;
+
+  // Each penalised coefficient, the log sd of its smooth, and about how much the data tell of it.
+  int<lower=0> N_penalised;
+  array[N_penalised] int<lower=1, upper=P> penalised;
+  array[N_penalised] int<lower=1, upper=P> penalised_sd;
+  vector<lower=0>[N_penalised] information;
+
+  // An expert's prior on three quantiles, if there is one.
+  int<lower=0, upper=3> N_quantiles;
+  vector[N_quantiles] quantile_variate;
+  matrix[N_quantiles, 2] quantile_gamma;
 }
 transformed data {
-  int N = C + E + U;
+  int N = rows(y);
   int scale_at = K_location + 1;
   int last_scale = K_location + K_scale;
+  int shape_first = N > 0 && (low[P] > 0 || high[P] < 0) && free_place[scale_at] > 0;
   matrix[N, K_location + 1] y_and_X = append_col(y, -X_location);
-  row_vector[K_scale - 1] scale_sums = E > 0 ? ones_row_vector(E) * X_scale[(C + 1) : (C + E)] : zeros_row_vector(K_scale - 1);
-  // A shape of 0 suits any data. If the prior rules that out, the scale must make the room.
-  int scale_makes_room = N > 0 && (low[P] > 0 || high[P] < 0) && slot[scale_at] > 0;
+  row_vector[K_scale - 1] exact_X_scale = zeros_row_vector(K_scale - 1); // summed over the events
+  if (N_exact > 0) {
+    exact_X_scale = ones_row_vector(N_exact) * X_scale[(N_censored + 1) : (N_censored + N_exact)];
+  }
 }
 parameters {
-  vector[max(slot)] free;
+  vector[max(free_place)] free;
 }
 model {
-  vector[P] theta = to_vector(low);
-  for (j in 1 : (P - 1)) {
-    if (slot[j] > 0 && j != scale_at) {
-      theta[j] = within_lp(free[slot[j]], low[j], high[j]);
-    }
-  }
-  if (W > 0) {
-    // Non-centred where the prior decides and centred where the data do, so there is no funnel.
-    vector[W] spread = exp(theta[wiggle_sd]);
-    vector[W] shrink = inv_sqrt(1 + square(spread) .* information);
-    vector[W] standard = theta[wiggle] .* shrink;
-    target += sum(log(shrink)) - 0.5 * dot_self(standard);
-    theta[wiggle] = spread .* standard;
-  }
-
-  // z = residual / exp(theta[scale_at])
-  vector[N] residual = y_and_X * append_row(1, theta[1 : K_location]);
+  vector[P] coefficient;
+  real log_density, above, below;
+  (coefficient, log_density) = regression_coefficients(free, free_place, low, high, scale_at,
+                                                       penalised, penalised_sd, information);
+  vector[K_scale - 1] scale_slope = coefficient[(scale_at + 1) : last_scale];
+  vector[N] residual = residuals(coefficient[1 : K_location], scale_slope, y, y_and_X, X_scale,
+                                 fixed_dispersion, zero);
   if (K_scale > 1 && N > 0) {
-    vector[N] factor = exp(X_scale * -theta[(scale_at + 1) : last_scale]);
-    residual = fixed_dispersion ? (y - zero) .* factor + (zero - theta[1]) : residual .* factor;
-    target += -scale_sums * theta[(scale_at + 1) : last_scale];
+    log_density += -exact_X_scale * scale_slope; // the Jacobian of those residuals
   }
+  (above, below) = residual_range(residual, N_censored, N_exact, N_levels);
+  (coefficient, log_density) = with_scale_and_shape(coefficient, log_density, free, free_place, low,
+                                                    high, scale_at, shape_first, above, below);
+  target += log_density;
 
-  // The support is 1 + shape * z > 0. An unpassed level may lie above it, and a near end below.
-  real above = fmax(U > 0 ? max(head(residual, C + E)) : max(residual), 1e-12);
-  real below = fmax(C > 0 ? -min(tail(residual, E + U)) : -min(residual), 1e-12);
-  if (scale_makes_room) {
-    if (slot[P] > 0) {
-      theta[P] = within_lp(free[slot[P]], low[P], high[P]);
-    }
-    real least = log(theta[P] > 0 ? theta[P] * below : -theta[P] * above);
-    theta[scale_at] = within_lp(free[slot[scale_at]], fmax(low[scale_at], least), high[scale_at]);
-  } else {
-    if (slot[scale_at] > 0) {
-      theta[scale_at] = within_lp(free[slot[scale_at]], low[scale_at], high[scale_at]);
-    }
-    if (slot[P] > 0) {
-      real scale = exp(theta[scale_at]);
-      theta[P] = within_lp(free[slot[P]], fmax(low[P], -scale / above), fmin(high[P], scale / below));
-    }
+  real shape = coefficient[P];
+  real precision = exp(-coefficient[scale_at]);
+  if (N_exact > 0) {
+    exact_events_lp(segment(residual, N_censored + 1, N_exact), coefficient[scale_at], precision,
+                    shape, fmax(above, below), maxima);
   }
-
-  real shape = theta[P];
-  real precision = exp(-theta[scale_at]);
-  if (E > 0) {
-    vector[E] exact = E < N ? segment(residual, C + 1, E) : residual;
-    target += -E * theta[scale_at];
-    if (maxima && abs(shape) > 1e-3) {
-      // 1 + shape * z is Frechet or Weibull, whose built-in densities make one pass over the rows.
-      vector[E] t = fma(shape * precision, exact, 1);
-      target += E * log(abs(shape)) + (shape > 0 ? frechet_lpdf(t | inv(shape), 1) : weibull_lpdf(t | -inv(shape), 1));
-    } else {
-      vector[E] h = gumbel_variate(exact, precision, shape, fmax(above, below));
-      target += -(shape + 1) * sum(h) - (maxima ? sum(exp(-h)) : 0);
-    }
-  }
-  if (C + U > 0) {
-    vector[U] beyond = U > 0 ? intensity(tail(residual, U), precision, shape) : zeros_vector(0);
+  vector[N_levels] beyond;
+  if (N_levels > 0) {
+    beyond = intensity(tail(residual, N_levels), precision, shape);
     target += -exp(log_blocks) * dot_product(blocks, beyond);
-    if (C > 0) {
-      vector[C] inside = intensity(head(residual, C), precision, shape) - append_row(beyond, 0)[far_end];
-      target += maxima ? sum(log1m_exp(-inside)) : sum(log(inside));
-    }
   }
-  if (rate_years > 0) {
-    target += (C + E) * theta[1] - rate_years * exp(theta[1]);
+  if (N_censored > 0) {
+    target += censored_events(head(residual, N_censored), beyond, far_bound, precision, shape, maxima);
   }
 
-  // Back to the model's own block, for the priors. The Jacobian is 1.
-  if (log_blocks != 0) {
-    theta[1] += standard_value(log_blocks, shape) / precision;
-    theta[scale_at] += shape * log_blocks;
+  coefficient = in_longer_block(coefficient, scale_at, precision, log_blocks);
+  coefficient_priors_lp(coefficient, free_place, family, arguments, shift, stretch, on_exp, joint,
+                        joint_mean, joint_precision);
+  if (N_quantiles > 0) {
+    target += quantile_prior(shift[1] + stretch[1] * coefficient[1],
+                             exp(shift[scale_at] + coefficient[scale_at]), shape, quantile_variate,
+                             quantile_gamma, stretch[1] > 0 ? 1 : -1);
   }
-  for (j in 1 : P) {
-    if (slot[j] > 0 && family[j] > 0) {
-      target += coordinate_prior(shift[j] + stretch[j] * theta[j], on_exp[j], family[j], arguments[j]);
-    }
-  }
-  if (M > 0) {
-    target += -0.5 * quad_form(joint_precision, shift[joint] + stretch[joint] .* theta[joint] - joint_mean);
-  }
-  if (Q > 0) {
-    target += quantile_prior(shift[1] + stretch[1] * theta[1], exp(shift[scale_at] + theta[scale_at]),
-                             shape, quantile_h, quantile_gamma, stretch[1] > 0 ? 1 : -1);
+}
+generated quantities {
+  vector[K_location] location;
+  vector[K_scale] log_scale;
+  vector[P - last_scale - 1] log_smooth_sd;
+  real shape;
+  {
+    // The model block's mapping again. Transformed parameters would have to write every residual.
+    vector[P] coefficient = regression_coefficients(free, free_place, low, high, scale_at, penalised,
+                                                    penalised_sd, information).1;
+    vector[N] residual = residuals(coefficient[1 : K_location], coefficient[(scale_at + 1) : last_scale],
+                                   y, y_and_X, X_scale, fixed_dispersion, zero);
+    tuple(real, real) reach = residual_range(residual, N_censored, N_exact, N_levels);
+    coefficient = with_scale_and_shape(coefficient, 0, free, free_place, low, high, scale_at,
+                                       shape_first, reach.1, reach.2).1;
+    coefficient = in_longer_block(coefficient, scale_at, exp(-coefficient[scale_at]), log_blocks);
+    location = head(coefficient, K_location);
+    log_scale = segment(coefficient, scale_at, K_scale);
+    log_smooth_sd = coefficient[(last_scale + 1) : (P - 1)];
+    shape = coefficient[P];
   }
 }

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import pystanevt as pse
-from pystanevt.core import arviz_bridge
+from pystanevt.inference import arviz_bridge
 from studies.records import trend_record
 from studies.running import conclude, replicate
 

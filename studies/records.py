@@ -1,9 +1,13 @@
 """Simulated data with known answers, made with SciPy and not with the package."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 from scipy.stats import genextreme
+
+import pystanevt as pse
 
 LOCATION, SCALE, RISE = 30.0, 2.0, 3.0
 
@@ -72,3 +76,8 @@ def gauge_record(years: int, step: str, rng: np.random.Generator) -> pd.Series:
     """Return a gauge's correlated readings ``y`` up to the end of 2020."""
     times = pd.date_range(f"{2021 - years}", "2021", freq=step, inclusive="left", name="date")
     return pd.Series(np.exp(0.5 * ar1_errors(len(times), 0.7, rng)), times, name="y")
+
+
+def problem_of(model: pse.Model, data: pd.DataFrame) -> Any:
+    """Return what the samplers would be given for these data."""
+    return model.problem(model.prepare(data))

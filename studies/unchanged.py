@@ -156,14 +156,15 @@ def questions(fit: Any, data: pd.DataFrame) -> dict[str, Question]:
         asked |= {
             "transitions": lambda f: f.transitions(5, per_draw=True),
             "occupancy": lambda f: f.occupancy(4, start=f.model.states[0]),
-            "difference": lambda f: f.difference(f, "sojourn"),
+            "difference": lambda f: f.difference(f, "sojourn", per_draw=True),
             "sequences": lambda f: f.sequences(20, seed=1).data,
         }
     else:
         plain += ["terms", "derivatives", "edf", "correlation_time", "impute", "residuals"]
-        plain += ["residual_quantiles", "residual_autocorrelation", "residual_spread"]
+        plain += ["residual_quantiles", "residual_autocorrelation"]
         asked |= {
             "checks": lambda f: f.residual_checks().drop(columns="finding"),
+            "spread": lambda f: f.residual_spread().reset_index(drop=True),
             "band": lambda f: f.predict(test, kind="mean", simultaneous=True),
             "conditional": lambda f: f.predict(kind="conditional"),
             "paths": lambda f: f.simulate(kind="conditional", draws=3, seed=1).to_pandas(),

@@ -12,12 +12,13 @@ import pandas as pd
 
 import pystanevt as pse
 from pystanevt.backend.programs import Program, program
+from pystanevt.extremes.problem.gev import GevProblem
 from studies.records import ar1_errors, peaks_record, trend_record
 from studies.running import conclude, replicate
 
 SIMULATIONS = 1000
 BROKEN = "GEV, 8 values, Jacobian removed"
-_JACOBIAN = "target += log(high - low) + "
+_JACOBIAN = "return log(high - low) + "
 
 
 def cases() -> dict[str, tuple[pse.Model, pd.DataFrame]]:
@@ -54,6 +55,7 @@ def cases() -> dict[str, tuple[pse.Model, pd.DataFrame]]:
         "location[s(year)]": pse.Normal(0, 0.03),
         "smooth_sd[location:s(year)]": pse.Gamma(2, 2),
     }
+    excesses = extremes | {"rate": pse.Gamma(8, 4)}
     eight = trend_record(8, 0.0, rng)
     return {
         "GEV with a smooth, 60 values": (
@@ -71,6 +73,10 @@ def cases() -> dict[str, tuple[pse.Model, pd.DataFrame]]:
             ),
             peaks,
         ),
+        "GPD with rounded peaks, 30 years": (
+            pse.GPD("y ~ 1", threshold=level, years=30, resolution=0.5, prior=excesses),
+            peaks.assign(y=level + 0.25 + ((peaks["y"] - level) // 0.5) * 0.5),
+        ),
         "Chain with gaps, RBF prior": (pse.MarkovChain(range(3), prior=pse.rbf_prior(3)), chain),
         "Additive, two series with gaps": (
             pse.GaussianAR1("y ~ s(x, k=6)", time="t", series="id", prior=additive),
@@ -84,13 +90,13 @@ def without_jacobian() -> Program:
     """Return the GEV program without the log of its intervals' widths."""
     source = program("gev").source
     assert source.count(_JACOBIAN) == 1
-    return Program("gev_without_jacobian", source.replace(_JACOBIAN, "target += "))
+    return Program("gev_without_jacobian", source.replace(_JACOBIAN, "return "))
 
 
 def one(name: str) -> dict[str, object]:
     """Calibrate one case."""
-    used = (lambda _: without_jacobian()) if name == BROKEN else program
-    with mock.patch("pystanevt.extremes.posterior.program", used):
+    used = without_jacobian() if name == BROKEN else program("gev")
+    with mock.patch.object(GevProblem, "program", used):
         result = pse.simulation_calibration(
             *cases()[name], simulations=SIMULATIONS, seed=1, method="nuts", progress=False
         )

@@ -22,4 +22,4 @@ def trend_fit(maxima):
 @pytest.fixture
 def no_sampling(monkeypatch):
     """Bad input must be refused before any compiling or sampling."""
-    monkeypatch.setattr("pystanevt.core.model.sample", lambda *_: pytest.fail("sampling began"))
+    monkeypatch.setattr("pystanevt.model.sample", lambda *_: pytest.fail("sampling began"))

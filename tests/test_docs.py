@@ -11,6 +11,7 @@ import pytest
 
 import pystanevt
 from pystanevt.priors import Prior
+from tests.test_public_api import MODEL_HOOKS
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -45,14 +46,15 @@ def test_docstrings():
 @pytest.mark.parametrize("name", [name for name in pystanevt.__all__ if name[0] != "_"])
 def test_public_names_document_their_parameters(name):
     item = getattr(pystanevt, name)
-    members = [
-        member for key, member in inspect.getmembers(item, inspect.isfunction) if key[0] != "_"
+    methods = [
+        method
+        for key, method in inspect.getmembers(item, inspect.isfunction)
+        if key[0] != "_" and key not in MODEL_HOOKS
     ]
-    for function in [item] if inspect.isfunction(item) else members:
-        text = inspect.getdoc(getattr(item, function.__name__, function))
+    for function in [item] if inspect.isfunction(item) else methods:
+        text = inspect.getdoc(function)
         assert text, function
         abstract = getattr(function, "__isabstractmethod__", False)
         if not (abstract or (inspect.isclass(item) and issubclass(item, Prior))):
-            assert all(
-                key in text for key in inspect.signature(function).parameters if key != "self"
-            ), function
+            arguments = list(inspect.signature(function).parameters)[function is not item :]
+            assert all(key in text for key in arguments), function

@@ -8,6 +8,10 @@ from pathlib import Path
 import pystanevt as pse
 
 PINNED = Path(__file__).with_name("public_api.txt")
+# What a model offers to the package, and not to its users.
+MODEL_HOOKS = {"prepare", "problem", "assemble", "equations", "layout"}
+MODEL_HOOKS |= {"prepare_simulated", "named_values", "response", "settings", "peak_settings"}
+FIT_PARTS = {"model", "prepared", "run", "predictor"}
 
 
 def arguments(function, skip=0):
@@ -19,6 +23,8 @@ def arguments(function, skip=0):
 def members(name, item):
     if issubclass(item, pse.Model | pse.priors.Prior) and not inspect.isabstract(item):
         yield name + arguments(item)
+    elif issubclass(item, pse.Fit):
+        assert {field.name for field in dataclasses.fields(item)} == FIT_PARTS
     elif dataclasses.is_dataclass(item):
         yield from (f"{name}.{field.name}" for field in dataclasses.fields(item))
     if issubclass(item, pse.priors.Prior | Exception):
@@ -28,6 +34,8 @@ def members(name, item):
     parents = [p for p in (pse.ExtremesFit, pse.Fit, pse.Model) if p in item.__mro__[1:]]
     for key, member in inspect.getmembers(item):
         if key[0] == "_" or any(getattr(parent, key, None) is member for parent in parents):
+            continue
+        if issubclass(item, pse.Model) and key in MODEL_HOOKS:
             continue
         if inspect.isfunction(member):
             yield f"{name}.{key}{arguments(member, skip=1)}"

@@ -1,11 +1,74 @@
-"""The calls to CmdStanPy, which is slow to import and so is loaded on use."""
+"""The calls to CmdStanPy, made so that they leave the caller's process as they found it.
 
+CmdStanPy is slow to import, so it is loaded on first use.
+"""
+
+import json
+import logging
 import os
-from collections.abc import Mapping
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from pystanevt.backend.processes import run_to_end
+
+if TYPE_CHECKING:
+    from cmdstanpy import CmdStanMCMC, CmdStanModel
+
+_COMPILE = """
+import json, sys, cmdstanpy
+try:
+    cmdstanpy.compile_stan_file(sys.argv[1], cpp_options=json.loads(sys.argv[2]))
+except (ValueError, RuntimeError) as error:
+    sys.exit(str(error))
+"""
+
+
+class _Isolation:
+    """Undoes CmdStanPy's changes to the process when the last of any concurrent calls ends.
+
+    CmdStanPy sets ``STAN_NUM_THREADS``, and configures its logger if that has no handler. Its
+    messages are dropped meanwhile, because a fit reports divergences and errors itself.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._calls = 0
+        self._threads: str | None = None
+        self._handler = logging.NullHandler()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return False
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        logger = logging.getLogger("cmdstanpy")
+        with self._lock:
+            if not self._calls:
+                self._threads = os.environ.get("STAN_NUM_THREADS")
+                logger.addHandler(self._handler)
+                logger.addFilter(self)
+            self._calls += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._calls -= 1
+                if not self._calls:
+                    logger.removeFilter(self)
+                    logger.removeHandler(self._handler)
+                    os.environ.pop("STAN_NUM_THREADS", None)
+                    if self._threads is not None:
+                        os.environ["STAN_NUM_THREADS"] = self._threads
+
+
+_isolated = _Isolation()
 
 
 def users_cmdstan() -> Path | None:
@@ -20,12 +83,43 @@ def users_cmdstan() -> Path | None:
     return home / newest if newest else None
 
 
+def compile_file(source: Path, options: Mapping[str, str], environment: Mapping[str, str]) -> None:
+    """Build the executable beside ``source``, or raise ``CalledProcessError``.
+
+    CmdStanPy takes its toolchain from the environment and changes directory, so it compiles in
+    a child Python.
+    """
+    arguments = [os.fspath(source), json.dumps(options)]
+    run_to_end([sys.executable, "-P", "-c", _COMPILE, *arguments], environment)
+
+
+def start_failure(executable: Path) -> str | None:
+    """Return the reason why a compiled program will not start, or None if it will."""
+    try:
+        with _isolated():
+            information = _model(executable).exe_info()
+    except (ValueError, RuntimeError) as error:
+        return str(error)
+    return None if "stan_version_major" in information else "it is not a Stan program"
+
+
+def sample(executable: Path, **arguments: Any) -> "CmdStanMCMC":
+    """Run ``CmdStanModel.sample`` with these arguments, silently."""
+    with _isolated():
+        return _model(executable).sample(show_progress=False, **arguments)
+
+
 def log_density(
     executable: Path, data: Mapping[str, Any], parameters: Mapping[str, Any]
 ) -> tuple[float, np.ndarray]:
     """Return a program's log density, up to a constant, and its gradient at one point."""
+    with _isolated():
+        row = _model(executable).log_prob(dict(parameters), data, sig_figs=17).to_numpy()[0]
+    return float(row[0]), row[1:]
+
+
+@lru_cache
+def _model(executable: Path) -> "CmdStanModel":
     from cmdstanpy import CmdStanModel
 
-    model = CmdStanModel(exe_file=executable)
-    row = model.log_prob(dict(parameters), data, sig_figs=17).to_numpy()[0]
-    return float(row[0]), row[1:]
+    return CmdStanModel(exe_file=executable)

@@ -1,37 +1,42 @@
-"""Run a compiled program's NUTS, one process a chain, and read its draws.
-
-The chains are started here and not by ``CmdStanModel.sample``, which sets a variable in the
-caller's environment, configures a logger and leaves its chains running after an interrupt.
-"""
+"""Run a compiled program's NUTS through CmdStanPy, and return its variables by name."""
 
 import json
 import os
-import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pystanevt.backend.processes import Children
+from pystanevt.backend import cmdstan
+from pystanevt.backend.processes import kill_children_using
 from pystanevt.backend.programs import Program
 from pystanevt.console import progress_bar
 from pystanevt.errors import SamplingError
 
-# CmdStan's first seven columns, under ArviZ's names.
+if TYPE_CHECKING:
+    from cmdstanpy import CmdStanMCMC
+
+Variables = dict[str, np.ndarray]
+
+# ArviZ's name for each of the sampler's statistics, with Stan's name and its type.
 _STATISTICS = {
-    "lp": float,
-    "acceptance_rate": float,
-    "step_size": float,
-    "tree_depth": int,
-    "n_steps": int,
-    "diverging": bool,
-    "energy": float,
+    "lp": ("lp__", float),
+    "acceptance_rate": ("accept_stat__", float),
+    "step_size": ("stepsize__", float),
+    "tree_depth": ("treedepth__", int),
+    "n_steps": ("n_leapfrog__", int),
+    "diverging": ("divergent__", bool),
+    "energy": ("energy__", float),
 }
+# A chain reports this often. If Python has been killed, the broken pipe then ends the chain.
 _REFRESH = 200
+_POLL_SECONDS = 0.25
+_LINES_QUOTED = 20
 
 
 @dataclass(frozen=True)
@@ -45,102 +50,123 @@ class Tuning:
 
 
 @dataclass(frozen=True)
-class Target:
-    """A density to sample: the program, its data, a start for each chain and a metric.
+class Start:
+    """Each chain's initial values, a guess at the posterior's covariance, and the warm-up.
 
-    ``covariance`` is a guess at the posterior's: a matrix, or a vector for its diagonal.
+    ``covariance`` is a matrix, or a vector that holds its diagonal, or None for no guess.
     """
 
-    program: Program
-    data: Mapping[str, Any]
-    starts: Sequence[Mapping[str, Any]]
-    covariance: np.ndarray
+    values: Sequence[dict[str, Any]]
+    covariance: np.ndarray | None
+    tuning: Tuning
 
 
 def run_nuts(
-    target: Target,
-    tuning: Tuning,
+    program: Program,
+    data: Mapping[str, Any],
+    start: Start,
     *,
     draws: int,
     seed: int,
+    digits: int = 9,
     progress: bool | None = None,
     timeout: float | None = None,
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Return the program's output ``(chain, draw, column)`` and the sampler's statistics."""
-    executable = target.program.executable(progress)
-    chains = range(len(target.starts))
+) -> tuple[Variables, Variables]:
+    """Return the program's variables and the sampler's statistics, as ``(chain, draw, ...)``.
+
+    Stan writes no variable of length zero, and writes the others to so many ``digits``.
+    """
+    executable, chains, tuning = program.executable(progress), len(start.values), start.tuning
+    arguments: dict[str, Any] = {
+        "chains": chains,
+        "seed": seed,
+        "inits": list(start.values),
+        "iter_warmup": tuning.warmup,
+        "iter_sampling": draws,
+        "adapt_delta": tuning.adapt_delta,
+        "max_treedepth": tuning.max_treedepth,
+        "refresh": _REFRESH,
+        "sig_figs": digits,
+        "force_one_process_per_chain": True,
+    }
+    if not tuning.learn_metric:
+        arguments.update(adapt_init_phase=0, adapt_metric_window=0, adapt_step_size=tuning.warmup)
     try:
         with tempfile.TemporaryDirectory(prefix="pystanevt-") as name:
             folder = Path(name)
-            _write_json(folder / "data.json", target.data)
-            _write_json(folder / "metric.json", {"inv_metric": target.covariance})
-            for chain in chains:
-                _write_json(folder / f"start{chain}.json", target.starts[chain])
-            method = _method_arguments(tuning, draws, dense=target.covariance.ndim == 2)
-            commands = [[os.fspath(executable), *method, *_io_arguments(c, seed)] for c in chains]
-            iterations = len(chains) * (tuning.warmup + draws)
-            with progress_bar(iterations, "sampling", progress) as bar:
-                _run_all(commands, folder, bar, timeout)
-            output = np.stack([_read_csv(folder / f"draws{chain}.csv", draws) for chain in chains])
-    except subprocess.CalledProcessError as error:
+            arguments["data"] = _write_json(folder / "data.json", data)
+            if start.covariance is not None:
+                metric = {"inv_metric": start.covariance}
+                arguments["inv_metric"] = _write_json(folder / "metric.json", metric)
+                arguments["metric"] = "dense_e" if start.covariance.ndim == 2 else "diag_e"
+            with progress_bar(chains * draws, "sampling", progress) as bar:
+                return _by_name(_supervise(executable, arguments, folder, bar, timeout))
+    except (OSError, ValueError) as error:
+        # Stan exits with success when the disk fills up, and CmdStanPy then finds a file cut short.
         raise SamplingError(
-            f"Stan stopped with exit status {error.returncode}. Its last words:\n{error.output}"
+            f"Stan's files could not be written to {tempfile.gettempdir()}, or were cut short: "
+            f"{error} Make room there, or set TMPDIR to another folder."
         ) from error
-    except TimeoutError as error:
-        raise SamplingError(
-            f"Sampling was stopped after {timeout} s. Raise timeout, or ask for fewer draws."
-        ) from error
-    except OSError as error:
-        raise SamplingError(
-            f"Stan's files could not be kept in {tempfile.gettempdir()}: {error}. "
-            "Make room there, or set TMPDIR to another folder."
-        ) from error
-    statistics: dict[str, np.ndarray] = {
-        name: output[..., column].astype(kind)
-        for column, (name, kind) in enumerate(_STATISTICS.items())
+
+
+def _supervise(
+    executable: Path, arguments: dict[str, Any], folder: Path, bar: Any, timeout: float | None
+) -> "CmdStanMCMC":
+    """Sample in a thread, so that an interrupt or the time limit can end the chains."""
+    deadline, written = time.monotonic() + (timeout or np.inf), _new_draws(folder)
+    with ThreadPoolExecutor(1) as thread:
+        job = thread.submit(cmdstan.sample, executable, output_dir=folder, **arguments)
+        try:
+            while not wait([job], min(_POLL_SECONDS, deadline - time.monotonic())).done:
+                if time.monotonic() >= deadline:
+                    raise SamplingError(
+                        f"Sampling was stopped after {timeout} s. Raise timeout, or ask for "
+                        "fewer draws."
+                    )
+                bar.update(next(written))
+        finally:
+            # Chains that were waiting for a core start when the others end, so look again.
+            while not job.done():
+                kill_children_using(folder)
+                wait([job], 0.02)
+    try:
+        return job.result()
+    except RuntimeError as error:
+        consoles = [path.read_text(errors="replace") for path in sorted(folder.glob("*stdout*"))]
+        failed = next((text for text in consoles if "Elapsed Time" not in text), str(error))
+        words = "\n".join(failed.strip().splitlines()[-_LINES_QUOTED:])
+        raise SamplingError(f"Stan stopped with an error. It said:\n{words}") from error
+
+
+def _new_draws(folder: Path) -> Iterator[int]:
+    """Yield, each time, about how many draws the chains have written since the last."""
+    seen: dict[Path, int] = {}
+    while True:
+        count = 0
+        for path in folder.glob("*.csv"):
+            with path.open("rb") as file:
+                file.seek(seen.get(path, 0))
+                text = file.read()
+                seen[path] = file.tell()
+            count += sum(not line.startswith(b"#") for line in text.splitlines())
+        yield count
+
+
+def _by_name(result: "CmdStanMCMC") -> tuple[Variables, Variables]:
+    shape = result.chains, result.num_draws_sampling
+    variables = {
+        name: values.reshape(*shape, *values.shape[1:])
+        for name, values in result.stan_variables().items()
     }
-    return output[..., len(_STATISTICS) :], statistics
+    columns = result.method_variables()
+    statistics: Variables = {
+        name: columns[column].T.astype(kind, order="C")
+        for name, (column, kind) in _STATISTICS.items()
+    }
+    return variables, statistics
 
 
-def _method_arguments(tuning: Tuning, draws: int, dense: bool) -> list[str]:
-    windows = "" if tuning.learn_metric else f"init_buffer=0 window=0 term_buffer={tuning.warmup}"
-    return (
-        f"method=sample num_samples={draws} num_warmup={tuning.warmup} "
-        f"adapt delta={tuning.adapt_delta} {windows} "
-        f"algorithm=hmc engine=nuts max_depth={tuning.max_treedepth} "
-        f"metric={'dense_e' if dense else 'diag_e'} metric_file=metric.json"
-    ).split()
-
-
-def _io_arguments(chain: int, seed: int) -> list[str]:
-    return (
-        f"id={chain + 1} random seed={seed} data file=data.json init=start{chain}.json "
-        f"output file=draws{chain}.csv refresh={_REFRESH} sig_figs=9"
-    ).split()
-
-
-def _run_all(commands: list[list[str]], folder: Path, bar: Any, timeout: float | None) -> None:
-    def advance(line: str) -> None:
-        if line.startswith("Iteration:") and int(line.split()[1]) % _REFRESH == 0:
-            bar.update(_REFRESH)
-
-    # The children are killed first on the way out, so that the threads can be joined.
-    with ThreadPoolExecutor(os.cpu_count()) as threads, Children() as children:
-        runs = [threads.submit(children.run, command, advance, cwd=folder) for command in commands]
-        finished, unfinished = wait(runs, timeout, FIRST_EXCEPTION)
-        for run in finished:
-            run.result()
-        if unfinished:
-            raise TimeoutError
-
-
-def _write_json(path: Path, variables: Mapping[str, Any]) -> None:
+def _write_json(path: Path, variables: Mapping[str, Any]) -> str:
+    # CmdStanPy would write these itself, but number by number, which is slow for long records.
     path.write_text(json.dumps({name: np.asarray(v).tolist() for name, v in variables.items()}))
-
-
-def _read_csv(path: Path, draws: int) -> np.ndarray:
-    lines = [line for line in path.read_text().splitlines(keepends=True) if line[0] != "#"]
-    # Stan exits with success when the disk fills up.
-    if len(lines) != draws + 1 or not lines[-1].endswith("\n"):
-        raise OSError(f"{path.name} was cut short")
-    return np.loadtxt(lines[1:], delimiter=",", ndmin=2)
+    return os.fspath(path)

@@ -3,67 +3,41 @@
 import os
 import signal
 import subprocess
-import threading
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Self
-
-_LINES_KEPT = 40
+from pathlib import Path
 
 
-class Children:
-    """Runs commands, from any thread, and kills whatever still runs when the block ends."""
-
-    def __init__(self) -> None:
-        self._running: list[subprocess.Popen[str]] = []
-        self._closed = False
-        self._lock = threading.Lock()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._closed = True
-        for process in self._running:
-            _kill(process)
-
-    def run(
-        self, command: Sequence[str], on_line: Callable[[str], None] | None = None, **options: Any
-    ) -> None:
-        """Run a command to its end; on failure raise ``CalledProcessError`` with its last lines."""
-        with self._lock:
-            if self._closed:
-                return
-            # A group of its own, so that make's compiler can be killed along with make.
-            process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                errors="replace",
-                start_new_session=True,
-                **options,
-            )
-            self._running.append(process)
-        assert process.stdout is not None
-        last_lines: deque[str] = deque(maxlen=_LINES_KEPT)
-        with process.stdout as lines:
-            for line in lines:
-                last_lines.append(line)
-                if on_line:
-                    on_line(line)
-        if process.wait():
-            raise subprocess.CalledProcessError(process.returncode, command, "".join(last_lines))
-
-
-def _kill(process: subprocess.Popen[str]) -> None:
-    if process.poll() is None:
-        with suppress(ProcessLookupError):
+def run_to_end(command: Sequence[str], environment: Mapping[str, str]) -> None:
+    """Run a command, and raise ``CalledProcessError`` with its output if it fails."""
+    # The command gets a process group of its own, so that a compiler is killed along with it.
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        env=environment,
+        start_new_session=True,
+    ) as process:
+        try:
+            output, _ = process.communicate()
+        except BaseException:
             if os.name == "posix":
-                os.killpg(process.pid, signal.SIGKILL)
-            else:
-                process.kill()
-        process.wait()
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            raise
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command, output)
+
+
+def kill_children_using(folder: Path) -> None:
+    """Kill each child of this process whose arguments name ``folder``."""
+    import psutil
+
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):  # it may have ended since it was listed
+            if any(folder.name in argument for argument in child.cmdline()):
+                child.kill()

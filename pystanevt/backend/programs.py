@@ -1,18 +1,16 @@
 """The versioned Stan programs, compiled on demand into the cache."""
 
 import hashlib
-import os
 import platform
 import re
 import shutil
-import subprocess
-import tempfile
 import time
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from pystanevt.backend.cache import cache_folder, locked
+from pystanevt.backend.cmdstan import start_failure
 from pystanevt.backend.toolchain import Toolchain, find_toolchain
 from pystanevt.console import say
 from pystanevt.errors import ToolchainError
@@ -21,7 +19,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the programs inside the package; a checkout has them beside it.
 STAN_FOLDER = _PACKAGE / "stan" if (_PACKAGE / "stan").is_dir() else _PACKAGE.parent / "stan"
 # STAN_NO_RANGE_CHECKS as a make variable would rebuild CmdStan itself, which takes 90 s.
-_MAKE_FLAGS = ("PRECOMPILED_HEADERS=false", "CXXFLAGS_PROGRAM=-DSTAN_NO_RANGE_CHECKS")
+_OPTIONS = {"PRECOMPILED_HEADERS": "false", "CXXFLAGS_PROGRAM": "-DSTAN_NO_RANGE_CHECKS"}
 
 
 @dataclass(frozen=True)
@@ -55,13 +53,13 @@ class Program:
     def executable(self, progress: bool | None = None) -> Path:
         """Return a working executable, compiling it first if need be."""
         toolchain = find_toolchain()
-        build = (self.hash, toolchain.version, str(toolchain.home), platform.machine(), _MAKE_FLAGS)
+        build = (self.hash, toolchain.version, str(toolchain.home), platform.machine(), _OPTIONS)
         key = hashlib.sha256(repr(build).encode()).hexdigest()[:16]
         path = cache_folder() / "programs" / f"{self.name}-{key}"
-        if _start_failure(path):
+        if start_failure(path):
             with locked(path):
                 # Another process may have built it while this one waited for the lock.
-                if _start_failure(path):
+                if start_failure(path):
                     self._compile(toolchain, path, progress)
         return path
 
@@ -69,20 +67,17 @@ class Program:
         toolchain.prepare(progress)
         say(f"compiling the {self.name} program (once only: about a minute)", progress)
         started = time.monotonic()
-        # Make cannot build a path with a space in it. Seen from our own CmdStan,
-        # the cache has none, whatever the user's home folder is called.
-        parent = path.with_suffix(".build") if toolchain.managed else None
-        if parent:
-            shutil.rmtree(parent, ignore_errors=True)
-            parent.mkdir()
-        with tempfile.TemporaryDirectory(dir=parent) as folder:
-            built = Path(folder) / self.name
-            built.with_suffix(".stan").write_text(self.source, "utf-8")
-            toolchain.make(os.path.relpath(built.resolve(), toolchain.home), _MAKE_FLAGS)
-            Path(shutil.move(built, path.with_suffix(".partial"))).replace(path)
-        if parent:
-            parent.rmdir()
-        if failure := _start_failure(path):
+        folder = path.with_suffix(".build")
+        shutil.rmtree(folder, ignore_errors=True)  # what a killed compile left
+        folder.mkdir()
+        try:
+            source = folder / f"{self.name}.stan"
+            source.write_text(self.source, "utf-8")
+            toolchain.compile(source, _OPTIONS)
+            source.with_suffix("").replace(path)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+        if failure := start_failure(path):
             raise ToolchainError(
                 f"The compiled program {path} will not start: {failure}. "
                 "Set PYSTANEVT_CACHE to a folder from which programs may be run."
@@ -106,12 +101,3 @@ def compile_models() -> dict[str, Path]:
     """
     names = sorted(path.stem for path in STAN_FOLDER.glob("*.stan"))
     return {name: program(name).executable() for name in names}
-
-
-def _start_failure(path: Path) -> str | None:
-    try:
-        answer = subprocess.run([path, "info"], capture_output=True, text=True, errors="replace")
-    except OSError as error:
-        return str(error)
-    works = answer.returncode == 0 and "stan_version_major" in answer.stdout
-    return None if works else answer.stderr or f"exit status {answer.returncode}"

@@ -1,18 +1,18 @@
-"""Choose a CmdStan, the user's own or ours, and run its make."""
+"""Choose a CmdStan, the user's own or ours, and compile with it."""
 
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pystanevt.backend import installer
+from pystanevt.backend import cmdstan, installer
 from pystanevt.backend.cache import cache_folder
-from pystanevt.backend.cmdstan import users_cmdstan
-from pystanevt.backend.processes import Children
 from pystanevt.errors import ToolchainError
 
 _OLDEST_VERSION = (2, 37)
+_LINES_QUOTED = 40
 
 
 @dataclass(frozen=True)
@@ -28,25 +28,24 @@ class Toolchain:
         if self.managed:
             installer.ensure_installed(self.home.parent.parent, progress)
 
-    def make(self, target: str, flags: tuple[str, ...]) -> None:
-        """Build ``target``, or raise with the compiler's own words."""
-        prefix = self.home.parent.parent
+    def compile(self, source: Path, options: Mapping[str, str]) -> None:
+        """Build the executable beside ``source``, or raise with the compiler's own words."""
         # A calling make would pass its own options and job server down to CmdStan's.
         inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")
         environment = {name: text for name, text in os.environ.items() if name not in inherited}
-        command = [environment.get("MAKE", "make"), *flags, target]
+        environment["CMDSTAN"] = os.fspath(self.home)
+        prefix, options = self.home.parent.parent, dict(options)
         compilers = sorted(prefix.glob("bin/*-g++")) + sorted(prefix.glob("bin/*-clang++"))
         if compilers and (prefix / "conda-meta").is_dir():
             # A conda prefix works without activation when given these.
             environment["PATH"] = f"{prefix / 'bin'}{os.pathsep}{environment.get('PATH', '')}"
-            command[0] = os.fspath(prefix / "bin" / "make")
-            command += [f"CXX={compilers[0].name}", "TBB_INC=../../include"]
-            command += [f"TBB_LIB={prefix / 'lib'}"]
+            environment["MAKE"] = os.fspath(prefix / "bin" / "make")
+            options.update(CXX=compilers[0].name, TBB_INC="../../include")
+            options.update(TBB_LIB=os.fspath(prefix / "lib"))
         try:
-            with Children() as children:
-                children.run(command, cwd=self.home, env=environment)
+            cmdstan.compile_file(source, options, environment)
         except (OSError, subprocess.CalledProcessError) as error:
-            output = getattr(error, "output", str(error))
+            output = "\n".join(getattr(error, "output", str(error)).splitlines()[-_LINES_QUOTED:])
             advice = (
                 "Check that the disk has room and that 3 GB of memory are free."
                 if self.managed
@@ -61,7 +60,7 @@ def find_toolchain() -> Toolchain:
     """Return the CmdStan that ``CMDSTAN`` names, else CmdStanPy's, else the one in our cache."""
     named = os.environ.get("CMDSTAN")
     if named != "managed":
-        home = Path(named).expanduser().resolve() if named else users_cmdstan()
+        home = Path(named).expanduser().resolve() if named else cmdstan.users_cmdstan()
         if home and (version := _usable_version(home)):
             return Toolchain(home, version, managed=False)
         if named:

@@ -1,17 +1,20 @@
 """Rank fits of the same data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pystanevt.checks.criteria import Criteria, error_of_sum
+from pystanevt.checks.criteria import Criterion, dic, error_of_sum, loo, waic
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
+from pystanevt.results.parts import AnyFit, FitParts
+
+_CRITERIA: dict[str, Callable[[AnyFit], Criterion]] = {"loo": loo, "waic": waic, "dic": dic}
 
 
-def compare(fits: Mapping[str, Criteria], *, criterion: str = "loo") -> pd.DataFrame:
+def compare(fits: Mapping[str, AnyFit], *, criterion: str = "loo") -> pd.DataFrame:
     """Rank models by how well they would predict new observations.
 
     Parameters
@@ -40,33 +43,27 @@ def compare(fits: Mapping[str, Criteria], *, criterion: str = "loo") -> pd.DataF
     >>> compare(fits).index[0]
     'flow ~ year'
     """
-    options.choice("criterion", criterion, ("loo", "waic", "dic"))
+    options.choice("criterion", criterion, _CRITERIA)
     if (
         not isinstance(fits, Mapping)
         or len(fits) < 2
-        or not all(isinstance(fit, Criteria) for fit in fits.values())
+        or not all(isinstance(fit, FitParts) for fit in fits.values())
     ):
         raise InputError(
             'fits must map names to two or more fits, like {"trend": fit, "constant": other}.'
         )
-    orders = _matching_orders({name: fit._identities() for name, fit in fits.items()})
-    results = {name: getattr(fit, criterion)() for name, fit in fits.items()}
+    orders = _matching_orders({name: fit.predictor.identities() for name, fit in fits.items()})
+    results = {name: _CRITERIA[criterion](fit) for name, fit in fits.items()}
     terms = {
         name: result.pointwise["elpd"].to_numpy()[orders[name]] for name, result in results.items()
     }
     ranked = sorted(results, key=lambda name: -results[name].elpd)
-    with np.errstate(invalid="ignore"):
-        rows = [
-            (
-                r.elpd,
-                r.se,
-                r.p,
-                r.elpd - results[ranked[0]].elpd,
-                error_of_sum(terms[name] - terms[ranked[0]]),
-                r.predicts,
-            )
-            for name, r in zip(ranked, map(results.__getitem__, ranked), strict=True)
-        ]
+    best, rows = ranked[0], []
+    for name in ranked:
+        own = results[name]
+        with np.errstate(invalid="ignore"):  # an elpd may be -inf
+            error = error_of_sum(terms[name] - terms[best])
+        rows.append((own.elpd, own.se, own.p, own.elpd - results[best].elpd, error, own.predicts))
     columns = pd.Index(["elpd", "se", "p", "elpd_diff", "se_diff", "predicts"], name=criterion)
     return pd.DataFrame(rows, pd.Index(ranked, name="model", tupleize_cols=False), columns)
 
@@ -74,11 +71,16 @@ def compare(fits: Mapping[str, Criteria], *, criterion: str = "loo") -> pd.DataF
 def _matching_orders(identities: dict[str, pd.DataFrame]) -> dict[str, Any]:
     """Pair each fit's terms with the others', whatever the order of its rows."""
     (first, reference), *_ = identities.items()
-    observed = [name for name in reference if name.startswith("~")]
-    shared = [name for name in reference if all(name in table for table in identities.values())]
+    observed = [name for name in reference.columns if name.startswith("~")]
+    shared = [
+        name for name in reference.columns if all(name in table for table in identities.values())
+    ]
     orders = {}
     for name, table in identities.items():
-        same = len(table) == len(reference) and [c for c in table if c.startswith("~")] == observed
+        same = (
+            len(table) == len(reference)
+            and [c for c in table.columns if c.startswith("~")] == observed
+        )
         if same:
             orders[name] = (
                 table.reset_index(drop=True).sort_values(shared, kind="stable").index.to_numpy()

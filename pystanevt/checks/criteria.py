@@ -1,20 +1,19 @@
 """Information criteria: estimates, from one fit, of how well it would predict new observations."""
 
-from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from pystanevt.chunks import MAX_NUMBERS, check_size
 from pystanevt.console import progress_bar, warn
-from pystanevt.core import arviz_bridge
-from pystanevt.core.chunks import MAX_NUMBERS, check_size, chunks
-from pystanevt.core.mixtures import log_mean_exp
-from pystanevt.core.results import Results
-from pystanevt.errors import ConvergenceWarning, InputError
+from pystanevt.errors import ConvergenceWarning
+from pystanevt.inference import arviz_bridge
 from pystanevt.inputs import options
+from pystanevt.predictive.mixtures import log_mean_exp
+from pystanevt.results.data_tree import log_likelihood_parts
+from pystanevt.results.parts import AnyFit, refit, require_posterior, thinned, with_draws
 
 _FEWEST_DRAWS = 500
 
@@ -60,11 +59,13 @@ class Criterion:
         return -2 * self.elpd
 
     def __repr__(self) -> str:
-        refits = int(np.sum(self.pointwise.get("refitted", 0)))
-        return (
+        text = (
             f"{self.name.upper()}: elpd {self.elpd:.2f} (se {self.se:.2f}), deviance "
             f"{self.deviance:.2f}, {self.p:.2f} effective parameters\nIt predicts {self.predicts}."
-        ) + f" {refits} of the {len(self.pointwise):,} were refitted exactly." * bool(refits)
+        )
+        if "refitted" in self.pointwise and (refits := self.pointwise["refitted"].sum()):
+            text += f" {refits} of the {len(self.pointwise):,} were refitted exactly."
+        return text
 
 
 def error_of_sum(values: np.ndarray) -> float:
@@ -91,122 +92,89 @@ def loo_terms(log_likelihood: np.ndarray, *, every_k: bool = True) -> np.ndarray
     return np.column_stack([elpd, log_mean_exp(log_likelihood) - elpd, k])
 
 
-class Criteria(Results):
-    """The part of a fit that `compare` draws on."""
+def loo(fit: AnyFit, *, max_refits: int = 30) -> Criterion:
+    """Estimate the result of leaving out each observation in turn (PSIS-LOO).
 
-    _draws_without_a_term = 1000
+    Where the Pareto k is too high, the model is fitted again without that observation. It is
+    also refitted without an extreme that alone limits an end point of the distribution, because
+    k does not reliably show that case.
 
-    def loo(self, *, max_refits: int = 30) -> Criterion:
-        """Estimate the result of leaving out each observation in turn (PSIS-LOO).
+    Parameters
+    ----------
+    max_refits : int
+        The most refits to make, the highest k first. If more are needed, it warns.
 
-        Where the Pareto k is too high, the model is fitted again without that observation. So it
-        is for a record event that holds up an end point, which k does not reliably show.
-
-        Parameters
-        ----------
-        max_refits : int
-            The most refits to make, the highest k first. If more are needed, it warns.
-
-        Returns
-        -------
-        Criterion
-        """
-        first, back = self._distinct_terms()
-        fit = self._affordable(len(first))
-        table = pd.DataFrame(
-            np.vstack([loo_terms(part, every_k=len(first) <= 500) for part in fit._terms(first)]),
-            columns=["elpd", "p", "pareto_k"],
+    Returns
+    -------
+    Criterion
+    """
+    first, back = fit.predictor.distinct_terms()
+    few = _affordable(fit, len(first))
+    found = _by_term(few, first, lambda part: loo_terms(part, every_k=len(first) <= 500))
+    elpd, p, k = found.T
+    reliable = ~(k > min(1 - 1 / np.log10(few.run.draws.size), 0.7))
+    reliable &= ~np.isin(first, few.predictor.terms_to_refit())
+    refitted = np.zeros(len(first), bool)
+    chosen = pd.Series(k)[~reliable].nlargest(options.whole("max_refits", max_refits, 0)).index
+    with progress_bar(len(chosen), "refitting", None) as bar:
+        for row in chosen:
+            term = int(first[row])
+            without = refit(fit, method="importance", draws=fit.predictor.refit_draws, omit=term)
+            exact = without.predictor.held_out_lpd(term)
+            elpd[row], p[row] = exact, p[row] + elpd[row] - exact
+            refitted[row], reliable[row] = True, without.run.diagnostics.ok
+            bar.update()
+    if not reliable.all():
+        warn(
+            f"LOO is unreliable for {np.sum(~reliable)} observation(s): they weigh too much, and "
+            "no sound refit was made. Raise max_refits, or use cross_validate.",
+            ConvergenceWarning,
         )
-        doubtful = table["pareto_k"] > min(1 - 1 / np.log10(fit._size), 0.7)
-        doubtful |= np.isin(first, fit._terms_beyond_psis())
-        table = table.assign(refitted=False, reliable=~doubtful)
-        chosen = (
-            table.loc[doubtful, "pareto_k"]
-            .nlargest(options.whole("max_refits", max_refits, 0))
-            .index
-        )
-        with progress_bar(len(chosen), "refitting", None) as bar:
-            for row in chosen:
-                refit = self._refit(
-                    self.model,
-                    self._posterior_again(omit=int(first[row])),
-                    "importance",
-                    self._draws_without_a_term,
-                )
-                change = refit._held_out_lpd(self, int(first[row])) - table.at[row, "elpd"]
-                table.loc[row, ["elpd", "p"]] += [change, -change]
-                table.loc[row, ["refitted", "reliable"]] = True, refit.diagnostics.ok
-                bar.update()
-        if count := int((~table["reliable"]).sum()):
-            warn(
-                f"LOO is unreliable for {count} observation(s): they weigh too much, and no "
-                "sound refit was made. Raise max_refits, or use cross_validate.",
-                ConvergenceWarning,
-            )
-        return Criterion("loo", self._predicts, table.take(back).reset_index(drop=True))
+    columns = {"elpd": elpd, "p": p, "pareto_k": k, "refitted": refitted, "reliable": reliable}
+    table = pd.DataFrame({name: values[back] for name, values in columns.items()})
+    return Criterion("loo", fit.predictor.predicts, table)
 
-    def waic(self) -> Criterion:
-        """Return Watanabe's information criterion. Prefer `loo`, which can check itself.
 
-        Returns
-        -------
-        Criterion
-        """
-        first, back = self._distinct_terms()
-        found = np.vstack([*map(waic_terms, self._affordable(len(first))._terms(first))])
-        return Criterion("waic", self._predicts, pd.DataFrame(found[back], columns=["elpd", "p"]))
+def waic(fit: AnyFit) -> Criterion:
+    """Return Watanabe's information criterion. Prefer `loo`, which can check itself.
 
-    def dic(self) -> Criterion:
-        """Return the deviance information criterion, D(mean of the parameters) + 2 p.
+    Returns
+    -------
+    Criterion
+    """
+    first, back = fit.predictor.distinct_terms()
+    found = _by_term(_affordable(fit, len(first)), first, waic_terms)
+    return Criterion(
+        "waic", fit.predictor.predicts, pd.DataFrame(found[back], columns=["elpd", "p"])
+    )
 
-        p is the mean deviance less the deviance at the mean. DIC itself is ``.deviance``.
 
-        Returns
-        -------
-        Criterion
-        """
-        first, back = self._distinct_terms()
-        fit = self._affordable(len(first))
-        mean = np.concatenate([part.mean(axis=1) for part in fit._terms(first)])
-        at_mean = np.vstack(
-            [*fit._with_draws(lambda v: v.mean(axis=(0, 1), keepdims=True))._terms(first)]
-        )[:, 0]
-        p = 2 * (at_mean - mean)
-        return Criterion(
-            "dic", self._predicts, pd.DataFrame({"elpd": (at_mean - p)[back], "p": p[back]})
-        )
+def dic(fit: AnyFit) -> Criterion:
+    """Return the deviance information criterion, D(mean of the parameters) + 2 p.
 
-    @property
-    @abstractmethod
-    def _predicts(self) -> str:
-        """What one term of the likelihood predicts, and from what."""
+    p is the mean deviance less the deviance at the mean. DIC itself is ``.deviance``.
 
-    @abstractmethod
-    def _identities(self) -> pd.DataFrame:
-        """Return a row for each term. ``~`` columns say what was observed, and others where."""
+    Returns
+    -------
+    Criterion
+    """
+    first, back = fit.predictor.distinct_terms()
+    few = _affordable(fit, len(first))
+    at_mean = with_draws(few, lambda values: values.mean(axis=(0, 1), keepdims=True))
+    mean, plug_in = (_by_term(f, first, lambda part: part.mean(axis=1)) for f in (few, at_mean))
+    p = 2 * (plug_in - mean)
+    table = pd.DataFrame({"elpd": (plug_in - p)[back], "p": p[back]})
+    return Criterion("dic", fit.predictor.predicts, table)
 
-    def _distinct_terms(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the first of each set of equal terms, and each term's set."""
-        every = np.arange(len(self._observed()[1]))
-        return every, every
 
-    def _terms_beyond_psis(self) -> np.ndarray:
-        """Return the terms whose leaving out PSIS cannot be trusted with, whatever their k."""
-        return np.empty(0, int)
+def _affordable(fit: AnyFit, terms: int) -> AnyFit:
+    """Return the fit, with fewer draws if there are very many terms."""
+    require_posterior(fit, "A criterion")
+    check_size("The pointwise log likelihood", terms * _FEWEST_DRAWS, "Use cross_validate.")
+    return thinned(fit, MAX_NUMBERS // terms)
 
-    def _held_out_lpd(self, whole: Self, term: int) -> float:
-        """Return the log predictive density of a term of ``whole`` that this refit left out."""
-        return float(log_mean_exp(self._log_likelihood(slice(term, term + 1)))[0])
 
-    def _affordable(self, terms: int) -> Self:
-        """Return the fit, with fewer draws if there are very many terms."""
-        if self._run.provenance["prior_only"]:
-            raise InputError("These are draws from the prior. A criterion needs a posterior.")
-        check_size("The pointwise log likelihood", terms * _FEWEST_DRAWS, "Use cross_validate.")
-        return self._thinned(MAX_NUMBERS // terms)
-
-    def _terms(self, first: np.ndarray) -> Iterator[np.ndarray]:
-        for part in chunks(len(first), self._size, 200_000):
-            consecutive = first[part][-1] - first[part][0] == part.stop - part.start - 1
-            chosen: Any = slice(first[part][0], first[part][-1] + 1) if consecutive else first[part]
-            yield self._log_likelihood(chosen)
+def _by_term(
+    fit: AnyFit, terms: np.ndarray, reduce: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    return np.concatenate([reduce(values) for _, values in log_likelihood_parts(fit, terms)])

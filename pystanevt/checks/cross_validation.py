@@ -1,7 +1,7 @@
 """Refit a model without some of its rows, and score its predictions of them."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,12 +12,13 @@ from pystanevt.checks import folds as cutting
 from pystanevt.checks.baselines import baseline_scores
 from pystanevt.checks.scores import standard_error
 from pystanevt.console import progress_bar, warn
-from pystanevt.core.layout import Layout
-from pystanevt.core.model import Model, as_model
 from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_table, by_position
+from pystanevt.inputs.layout import Layout
 from pystanevt.inputs.timeline import neighbours
+from pystanevt.model import AnyModel, as_model
+from pystanevt.results.parts import AnyFit
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -69,12 +70,9 @@ class CrossValidation:
                 found |= {name: group[name].mean(), f"{name}_se": error}
             return pd.Series(found | {"n": len(group)})
 
-        keys = [name for name in ("forecaster", "horizon")[: 1 + by_horizon] if name in scores]
-        return (
-            scores.groupby(keys, observed=True)[["lpd", score, "model_gain", "cluster"]]
-            .apply(summarise)
-            .astype({"n": int})
-        )
+        keys = ["forecaster", "horizon"] if by_horizon and "horizon" in scores else ["forecaster"]
+        groups = scores.groupby(keys, observed=True)[["lpd", score, "model_gain", "cluster"]]
+        return pd.DataFrame(groups.apply(summarise)).astype({"n": int})
 
     def plot(self) -> "ggplot":
         """Plot `summary`.
@@ -86,9 +84,8 @@ class CrossValidation:
         return plots.checks.cross_validation(self.summary(), self._score)
 
     def __repr__(self) -> str:
-        return f"Cross-validation over {len(self.folds)} folds\n" + self.summary().to_string(
-            float_format="{:.4g}".format
-        )
+        table = self.summary().to_string(float_format="{:.4g}".format)
+        return f"Cross-validation over {len(self.folds)} folds\n{table}"
 
     @property
     def _score(self) -> str:
@@ -96,7 +93,7 @@ class CrossValidation:
 
 
 def cross_validate(
-    model: Model[Any],
+    model: AnyModel,
     data: pd.DataFrame,
     *,
     scheme: str = "kfold",
@@ -146,25 +143,21 @@ def cross_validate(
     """
     table, rng = as_table(data), options.generator(seed)
     count = None if folds is None else options.whole("folds", folds, 2, 10_000)
-    layout = as_model(model)._layout(by_position(table), time)
+    layout = as_model(model).layout(by_position(table), time)
     if options.choice("scheme", scheme, ("kfold", "series", "forward")) == "forward":
-        cuts = cutting.forward(
-            layout,
-            count,
-            options.whole("horizon", horizon),
-            options.number("initial", initial, 0, 1),
-        )
+        share = options.number("initial", initial, 0, 1)
+        cuts = cutting.forward(layout, count, options.whole("horizon", horizon), share)
     elif horizon != 1:
         raise InputError('A horizon needs scheme="forward".')
     else:
         cuts = (cutting.k_fold if scheme == "kfold" else cutting.by_series)(layout, count, rng)
-    model._posterior(table, prior_only=False)  # bad rows are named by their own labels, at once
+    model.problem(model.prepare(table))  # bad rows are named by their own labels, at once
     cuts = [fold for fold in cuts if _can_be_scored(layout, fold)]
-    scores, verdicts = [], []
+    model, scores, verdicts = replace(model, **layout.settings), [], []
     with progress_bar(len(cuts), "folds", progress) as bar:
         for number, fold in enumerate(cuts):
             try:
-                found, ok = _score_fold(layout, fold, seed=int(rng.integers(2**31)), **settings)
+                found, ok = _score_fold(model, layout, fold, int(rng.integers(2**31)), settings)
             except InputError as error:
                 raise InputError(f"In fold {number}: {error}") from None
             scores.append(found.assign(fold=number))
@@ -193,25 +186,23 @@ def _can_be_scored(layout: Layout, fold: cutting.Fold) -> bool:
     return bool(len(held_out))
 
 
-def _score_fold(layout: Layout, fold: cutting.Fold, **settings: Any) -> tuple[pd.DataFrame, bool]:
+def _score_fold(
+    model: AnyModel, layout: Layout, fold: cutting.Fold, seed: int, settings: dict[str, Any]
+) -> tuple[pd.DataFrame, bool]:
     test, stepwise = layout.data[fold.test], bool(layout.states) and fold.ahead is None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", ExtrapolationWarning)
-        fit = layout.model.fit(layout.data[fold.train], progress=False, **settings)
-        scores = (fit.score(test) if stepwise else fit._forecast_scores(test)).dropna()
-    found = {"model": scores.rename_axis(columns=None)}
+        fit: AnyFit = model.fit(layout.data[fold.train], seed=seed, progress=False, **settings)
+        scores = fit.predictor.forecast(test, stepwise=stepwise).scores().dropna()
+    found = {"model": scores}
     if len(scores):
-        found |= baseline_scores(
-            layout,
-            fit._rows_like_the_scored().to_numpy(),
-            scores.index.to_numpy(),
-            stepwise=stepwise,
-        )
+        train = fit.predictor.scored_index().to_numpy()
+        found |= baseline_scores(layout, train, scores.index.to_numpy(), stepwise=stepwise)
     table = pd.concat(found, names=["forecaster", "row"]).reset_index()
     if fold.ahead is not None:
         table["horizon"] = fold.ahead[table["row"].to_numpy(int)].astype(int)
-    return table, fit.diagnostics.ok
+    return table, fit.run.diagnostics.ok
 
 
 def _labelled(scores: pd.DataFrame, layout: Layout) -> pd.DataFrame:

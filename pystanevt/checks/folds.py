@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pystanevt.core.layout import Layout
 from pystanevt.errors import InputError
+from pystanevt.inputs.layout import Layout
 
 _FOLDS, _MOST_SERIES_FOLDS = 10, 20
 

@@ -1,31 +1,24 @@
 """Set the data beside what the fit predicts for them."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import scipy
 
 from pystanevt import plots
-from pystanevt.core.results import Results
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_table
+from pystanevt.model import AnyModel
+from pystanevt.protocols import MOST_REPLICATED_ROWS, ContinuousPredictor, PreparedData, Statistics
+from pystanevt.results.parts import AnyFit, FitParts, thinned
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-Statistics = Mapping[str, Callable[[np.ndarray], Any]]
-
-MOST_ROWS = 20_000  # of a longer record, only the first so many are checked
-
-
-def skewness(values: np.ndarray) -> float:
-    """Return the third standardised moment."""
-    z = (values - values.mean()) / values.std()
-    return float(np.mean(z * z * z))
+ContinuousFit = FitParts[AnyModel, PreparedData, ContinuousPredictor]
 
 
 def uniformity(values: np.ndarray) -> float:
@@ -54,155 +47,174 @@ def summarise_replicates(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-class PredictiveChecks(Results):
-    """The part of a fit that asks whether it could have made the data."""
+def replicate_statistics(
+    fit: AnyFit, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None
+) -> pd.DataFrame:
+    """Return statistics of the data and of replicates that the fit simulates.
 
-    def replicate_statistics(
-        self, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None
-    ) -> pd.DataFrame:
-        """Return statistics of the data and of replicates that the fit simulates.
+    Parameters
+    ----------
+    statistics : dict, optional
+        Functions by name, each from an array of observations to a number. Series come in
+        order of time, a chain's states as their places from 0, and a threshold model's peaks
+        alone. By default, a set that suits the family.
+    draws : int
+        The number of replicates.
+    seed : int, optional
+        By default, the fit's own.
 
-        Parameters
-        ----------
-        statistics : dict, optional
-            Functions by name, each from an array of observations to a number. Series come in
-            order of time, a chain's states as their places from 0, and a threshold model's peaks
-            alone. By default, a set that suits the family.
-        draws : int
-            The number of replicates.
-        seed : int, optional
-            By default, the fit's own.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A column for each statistic. Row 0 is the data's, and the others are replicates'.
-        """
-        if statistics is not None and not (
-            isinstance(statistics, Mapping)
-            and statistics
-            and all(map(callable, statistics.values()))
-        ):
-            raise InputError('statistics must map names to functions, like {"largest": numpy.max}.')
-        rng = options.generator(self.seed if seed is None else seed)
-        values, usual = self._replicates(
-            self._samples(draws, min(len(self._data), MOST_ROWS), rng), rng
-        )
-        rows = [row[~np.isnan(row)] for row in values] if np.isnan(values).any() else values
-        with np.errstate(invalid="ignore", divide="ignore"):
-            found = {
-                name: [function(row) for row in rows]
-                for name, function in (statistics or usual).items()
-            }
-        for name in [name for name, results in found.items() if np.ndim(results[0])]:
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each statistic. Row 0 is the data's, and the others are replicates'.
+    """
+    if statistics is not None and not (
+        isinstance(statistics, Mapping) and statistics and all(map(callable, statistics.values()))
+    ):
+        raise InputError('statistics must map names to functions, like {"largest": numpy.max}.')
+    rng = options.generator(fit.run.seed if seed is None else seed)
+    samples = fit.run.draws.choose(draws, min(len(fit.prepared.rows), MOST_REPLICATED_ROWS), rng)
+    values, usual = fit.predictor.replicates(samples, rng)
+    rows = [row[~np.isnan(row)] for row in values] if np.isnan(values).any() else values
+    with np.errstate(invalid="ignore", divide="ignore"):
+        found = {
+            name: [function(row) for row in rows]
+            for name, function in (statistics or usual).items()
+        }
+    for name, results in found.items():
+        if np.ndim(results[0]):
             raise InputError(f"The statistic {name!r} must return one number.")
-        table = pd.DataFrame(found, dtype=float).rename_axis(index="replicate", columns="statistic")
-        return table if statistics else table.loc[:, table.nunique() > 1]
+    table = pd.DataFrame(found, dtype=float).rename_axis(index="replicate", columns="statistic")
+    return table if statistics else table.loc[:, table.nunique() > 1]
 
-    def predictive_check(
-        self, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None
-    ) -> pd.DataFrame:
-        """Say where each statistic of the data lies among those of replicates.
 
-        Parameters
-        ----------
-        statistics, draws, seed
-            As in `replicate_statistics`.
+def predictive_check(
+    fit: AnyFit, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None
+) -> pd.DataFrame:
+    """Say where each statistic of the data lies among those of replicates.
 
-        Returns
-        -------
-        pandas.DataFrame
-            By statistic: ``observed``; the replicates' ``median``, and ``lower`` and ``upper``
-            round 95% of them; ``p_value``, the share above the observed value; and ``ok``, which is
-            false if that is under 0.005 or over 0.995.
-        """
-        return summarise_replicates(self.replicate_statistics(statistics, draws=draws, seed=seed))
+    Parameters
+    ----------
+    statistics, draws, seed
+        As in `replicate_statistics`.
 
-    def pit(self, test: pd.DataFrame | None = None, *, seed: int | None = None) -> pd.Series:
-        """Return each observation's place in its predictive distribution. They should be uniform.
+    Returns
+    -------
+    pandas.DataFrame
+        By statistic: ``observed``; the replicates' ``median``, and ``lower`` and ``upper``
+        round 95% of them; ``p_value``, the share above the observed value; and ``ok``, which is
+        false if that is under 0.005 or over 0.995.
+    """
+    return summarise_replicates(replicate_statistics(fit, statistics, draws=draws, seed=seed))
 
-        An observation in a series is predicted from the one before it.
 
-        Parameters
-        ----------
-        test : pandas.DataFrame, optional
-            Held-out rows. By default the fitted ones, which flatter the model a little.
-        seed : int, optional
-            A state, or a rounded value, gets a random place within its own probability.
+def pit(fit: AnyFit, test: pd.DataFrame | None = None, *, seed: int | None = None) -> pd.Series:
+    """Return each observation's place in its predictive distribution. They should be uniform.
 
-        Returns
-        -------
-        pandas.Series
-            The probability integral transform, with the rows' index.
-        """
-        ends = (
-            self._thinned(1000)
-            ._cumulative(None if test is None else as_table(test, "test"))
-            .dropna()
-        )
-        if not len(ends):
-            raise InputError("No row of test has both an observation and a prediction.")
-        shares = options.generator(self.seed if seed is None else seed).uniform(size=len(ends))
-        return (ends["below"] + shares * (ends["through"] - ends["below"]).to_numpy()).rename("pit")
+    An observation in a series is predicted from the one before it.
 
-    def calibration(
-        self, test: pd.DataFrame | None = None, *, seed: int | None = None
-    ) -> pd.DataFrame:
-        """Return the share of observations that lie under each predictive quantile.
+    Parameters
+    ----------
+    test : pandas.DataFrame, optional
+        Held-out rows. By default the fitted ones, which flatter the model a little.
+    seed : int, optional
+        A state, or a rounded value, gets a random place within its own probability.
 
-        Parameters
-        ----------
-        test, seed
-            As in `pit`.
+    Returns
+    -------
+    pandas.Series
+        The probability integral transform, with the rows' index.
+    """
+    rows = None if test is None else as_table(test, "test")
+    ends = thinned(fit, 1000).predictor.forecast(rows, stepwise=True).cumulative().dropna()
+    if not len(ends):
+        raise InputError("No row of test has both an observation and a prediction.")
+    shares = options.generator(fit.run.seed if seed is None else seed).uniform(size=len(ends))
+    return (ends["below"] + shares * (ends["through"] - ends["below"]).to_numpy()).rename("pit")
 
-        Returns
-        -------
-        pandas.DataFrame
-            ``probability share lower upper``. A calibrated model's share lies between the last two
-            95% of the time.
-        """
-        return calibration_curve(self.pit(test, seed=seed).to_numpy())
 
-    def plot_predictive_check(
-        self, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None
-    ) -> "ggplot":
-        """Plot `replicate_statistics`.
+def calibration(
+    fit: AnyFit, test: pd.DataFrame | None = None, *, seed: int | None = None
+) -> pd.DataFrame:
+    """Return the share of observations that lie under each predictive quantile.
 
-        Parameters
-        ----------
-        statistics, draws, seed
-            As in `replicate_statistics`.
+    Parameters
+    ----------
+    test, seed
+        As in `pit`.
 
-        Returns
-        -------
-        plotnine.ggplot
-        """
-        return plots.checks.replicates(
-            self.replicate_statistics(statistics, draws=draws, seed=seed)
-        )
+    Returns
+    -------
+    pandas.DataFrame
+        ``probability share lower upper``. A calibrated model's share lies between the last two
+        95% of the time.
+    """
+    return calibration_curve(pit(fit, test, seed=seed).to_numpy())
 
-    def plot_calibration(
-        self, test: pd.DataFrame | None = None, *, seed: int | None = None
-    ) -> "ggplot":
-        """Plot `calibration`, as its departure from the diagonal.
 
-        Parameters
-        ----------
-        test, seed
-            As in `pit`.
+def plot_predictive_check(
+    fit: AnyFit, statistics: Statistics | None = None, *, draws: int = 500, seed: int | None = None
+) -> "ggplot":
+    """Plot `replicate_statistics`.
 
-        Returns
-        -------
-        plotnine.ggplot
-        """
-        return plots.checks.calibration(self.calibration(test, seed=seed), "Predictive probability")
+    Parameters
+    ----------
+    statistics, draws, seed
+        As in `replicate_statistics`.
 
-    @abstractmethod
-    def _replicates(
-        self, samples: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Statistics]:
-        """Return the observations above a replicate for each sample, and the usual statistics."""
+    Returns
+    -------
+    plotnine.ggplot
+    """
+    return plots.checks.replicates(replicate_statistics(fit, statistics, draws=draws, seed=seed))
 
-    @abstractmethod
-    def _cumulative(self, test: pd.DataFrame | None) -> pd.DataFrame:
-        """Return the predictive probability ``below`` each observation, and ``through`` it."""
+
+def plot_calibration(
+    fit: AnyFit, test: pd.DataFrame | None = None, *, seed: int | None = None
+) -> "ggplot":
+    """Plot `calibration`, as its departure from the diagonal.
+
+    Parameters
+    ----------
+    test, seed
+        As in `pit`.
+
+    Returns
+    -------
+    plotnine.ggplot
+    """
+    return plots.checks.calibration(calibration(fit, test, seed=seed), "Predictive probability")
+
+
+def residual_quantiles(fit: ContinuousFit, *, interval: float = 0.95) -> pd.DataFrame:
+    """Return the ordered residuals beside their expected values: the table behind `plot_qq`.
+
+    Extremes are put on the standard Gumbel scale. An additive model's residuals are whitened.
+
+    Parameters
+    ----------
+    interval : float
+        Each residual's chance to lie between ``lower`` and ``upper``, if the model is right.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``expected residual lower upper``, indexed by the fitted rows; at most 2,000 of them.
+    """
+    return fit.predictor.standard_residuals().ordered(interval)
+
+
+def plot_qq(fit: ContinuousFit, *, interval: float = 0.95) -> "ggplot":
+    """Plot the residuals against their expected values, with a pointwise envelope.
+
+    Parameters
+    ----------
+    interval : float
+        As in `residual_quantiles`.
+
+    Returns
+    -------
+    plotnine.ggplot
+    """
+    residuals = fit.predictor.standard_residuals()
+    return plots.checks.qq(residuals.ordered(interval), residuals.reference, interval)

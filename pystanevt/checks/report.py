@@ -1,134 +1,100 @@
-"""One page that says what was fitted, whether to trust it, and what it found."""
-
-import os
-from abc import abstractmethod
-from typing import Any
+"""Present a fit: as text, in a notebook, and as one page to send to a colleague."""
 
 import pandas as pd
 
 from pystanevt import plots
 from pystanevt.checks import page
-from pystanevt.checks.predictive import PredictiveChecks, summarise_replicates, uniformity
-from pystanevt.core.storage import write_whole
-from pystanevt.errors import InputError
+from pystanevt.checks.predictive import pit, replicate_statistics, summarise_replicates, uniformity
 from pystanevt.inputs.options import listing
+from pystanevt.results.parts import AnyFit, with_draws
+from pystanevt.results.summaries import describe, priors, select
 
 _CHANCE = 0.005
+_ROWS_IN_REPR = 30
+Verdicts = list[tuple[str, str]]
 
 
-class Report(PredictiveChecks):
-    """The part of a fit that presents it."""
+def as_text(fit: AnyFit) -> str:
+    """Return the model, the first parameters and the verdict."""
+    names = select(fit)
+    table = _short_summary(fit, names[:_ROWS_IN_REPR]).rename_axis(None)
+    lines = [_heading(fit), "", table.to_string(float_format="{:.5g}".format)]
+    if len(names) > _ROWS_IN_REPR:
+        lines.append(f"... and {len(names) - _ROWS_IN_REPR} more in summary()")
+    misfits = [f"Misfit: {text}" for _, text in _misfits(fit)]
+    return "\n".join([*lines, "", repr(fit.run.diagnostics), *misfits])
 
-    def report(
-        self, path: str | os.PathLike[str], *, title: str | None = None, at: Any = None
-    ) -> None:
-        """Write one HTML page, which needs no other file and no network, to send to a colleague.
 
-        It has the verdict of the checks, the main tables and figures, the model, the priors,
-        a description of the data, the seed and the versions.
+def as_html(fit: AnyFit) -> str:
+    """Return the same for a notebook."""
+    verdicts = _sampler_verdicts(fit) + _misfits(fit)
+    return page.fragment([page.Verbatim(_heading(fit)), _short_summary(fit, select(fit)), verdicts])
 
-        Parameters
-        ----------
-        path : str or path
-            Where to write.
-        title : str, optional
-            By default, the kind of model and the response.
-        at : dict or pandas.DataFrame, optional
-            For extremes, the covariates of the return levels. By default, those of the last row
-            in the order of the first numeric covariate.
-        """
-        if self._run.provenance["prior_only"]:
-            raise InputError("These are draws from the prior. A report needs a posterior.")
-        findings, replicates = self._findings(at), self.replicate_statistics()
-        checks = summarise_replicates(replicates)
-        provenance = {
-            name: value
-            for name, value in self.provenance.items()
-            if value is not None and name != "prior_only"
-        }
-        sections: list[page.Section] = [
-            ("Verdict", [self._sampler_verdicts() + self._model_verdicts(checks)]),
-            ("Model", [page.Verbatim("\n".join(self._heading()))]),
-            *findings,
-            (
-                "Parameters",
-                [
-                    "The true value lies between q2.5 and q97.5 with a probability of 95%.",
-                    self._short_summary(),
-                ],
-            ),
-            (
-                "Could the model have made these data?",
-                [
-                    "Statistics of the data, beside those of 500 data sets that the fit simulated.",
-                    checks,
-                    plots.checks.replicates(replicates),
-                ],
-            ),
-            ("Priors", [self.priors]),
-            ("Data", [f"The fit holds {len(self._data):,} rows.", _describe_columns(self._data)]),
-            (
-                "To repeat it",
-                [
-                    page.Verbatim(
-                        "\n".join(f"{name}: {value}" for name, value in provenance.items())
-                    )
-                ],
-            ),
-        ]
-        write_whole(path, page.document(str(title or self._title), sections).encode())
 
-    def _repr_html_(self) -> str:
-        misfits = [
-            ("Problem", text)
-            for text in ([] if self._run.provenance["prior_only"] else self._misfits())
-        ]
-        heading = page.Verbatim("\n".join(self._heading()))
-        return page.fragment([heading, self._short_summary(), self._sampler_verdicts() + misfits])
+def as_page(fit: AnyFit, title: str, findings: list[page.Section]) -> str:
+    """Return the whole report, with the family's own ``findings`` after the verdict."""
+    replicates, rows = replicate_statistics(fit), fit.prepared.rows
+    checks = summarise_replicates(replicates)
+    provenance = "\n".join(
+        f"{name}: {value}"
+        for name, value in fit.run.provenance.items()
+        if value is not None and name != "prior_only"
+    )
+    intervals = "The true value lies between q2.5 and q97.5 with a probability of 95%."
+    compared = "Statistics of the data, beside those of 500 data sets that the fit simulated."
+    sections: list[page.Section] = [
+        ("Verdict", [_sampler_verdicts(fit) + model_verdicts(fit, checks)]),
+        ("Model", [page.Verbatim(_heading(fit))]),
+        *findings,
+        ("Parameters", [intervals, _short_summary(fit, select(fit))]),
+        (
+            "Could the model have made these data?",
+            [compared, checks, plots.checks.replicates(replicates)],
+        ),
+        ("Priors", [priors(fit)]),
+        ("Data", [f"The fit holds {len(rows):,} rows.", _describe_columns(rows)]),
+        ("To repeat it", [page.Verbatim(provenance)]),
+    ]
+    return page.document(title, sections)
 
-    @property
-    @abstractmethod
-    def _title(self) -> str:
-        """The kind of model, and the response."""
 
-    @abstractmethod
-    def _findings(self, at: Any) -> list[page.Section]:
-        """Return the family's main tables and figures."""
+def model_verdicts(fit: AnyFit, checks: pd.DataFrame) -> Verdicts:
+    """Say whether the model suits the data, given the table of `predictive_check`."""
+    simulated = "Data that the model simulates"
+    if len(missed := checks.index[~checks["ok"]]):
+        verdicts = [("Problem", f"{simulated} differ from the real ones in: {', '.join(missed)}.")]
+    else:
+        verdicts = [("Passed", f"{simulated} match the real ones in: {', '.join(checks.index)}.")]
+    # Under one draw the PIT is uniform. Under them all, that of a flexible model is too narrow.
+    one_draw = with_draws(fit, lambda values: values[:1, :1])
+    if uniformity(pit(one_draw).to_numpy()) < _CHANCE:
+        verdicts.append(("Problem", "The observations are not spread as their predictions say."))
+    else:
+        verdicts.append(("Passed", "The observations are spread as their predictions say."))
+    return verdicts + _misfits(fit)
 
-    def _short_summary(self) -> pd.DataFrame:
-        return self._describe(self._select(None)).drop(columns=["q25", "q75"])
 
-    def _sampler_verdicts(self) -> list[tuple[str, str]]:
-        checks = self.diagnostics
-        sound = [("Passed", f"The draws can be trusted: {checks.figures}.")] * checks.ok
-        return (
-            sound
-            + [("Problem", text) for text in checks.problems]
-            + [("Note", text) for text in checks.notes]
-        )
+def _heading(fit: AnyFit) -> str:
+    run, (chains, draws) = fit.run, fit.run.draws.shape
+    source = "prior" if run.prior_only else "posterior"
+    made = f"{chains} x {draws:,} {source} draws ({run.method}, seed {run.seed})"
+    return "\n".join([*fit.model.equations(), *fit.prepared.describe(), made])
 
-    def _model_verdicts(self, checks: pd.DataFrame) -> list[tuple[str, str]]:
-        # About one draw the PIT is uniform; about them all, a flexible model's is too narrow.
-        one_draw = self._with_draws(lambda values: values[:1, :1])
-        missed, p_value = checks.index[~checks["ok"]], uniformity(one_draw.pit().to_numpy())
-        return [
-            (
-                "Problem",
-                f"Data that the model simulates differ from the real ones in: {', '.join(missed)}.",
-            )
-            if len(missed)
-            else (
-                "Passed",
-                f"Data that the model simulates match the real ones in: {', '.join(checks.index)}.",
-            ),
-            (
-                "Problem",
-                "The observations are not spread as their predictions say.",
-            )
-            if p_value < _CHANCE
-            else ("Passed", "The observations are spread as their predictions say."),
-            *(("Problem", text) for text in self._misfits()),
-        ]
+
+def _short_summary(fit: AnyFit, names: list[str]) -> pd.DataFrame:
+    return describe(fit, names).drop(columns=["q25", "q75"])
+
+
+def _sampler_verdicts(fit: AnyFit) -> Verdicts:
+    checks = fit.run.diagnostics
+    verdicts = [("Problem", text) for text in checks.problems]
+    if checks.ok:
+        verdicts.append(("Passed", f"The draws can be trusted: {checks.figures}."))
+    return verdicts + [("Note", text) for text in checks.notes]
+
+
+def _misfits(fit: AnyFit) -> Verdicts:
+    return [] if fit.run.prior_only else [("Problem", text) for text in fit.predictor.misfits()]
 
 
 def _describe_columns(data: pd.DataFrame) -> pd.DataFrame:

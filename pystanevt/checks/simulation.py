@@ -9,16 +9,16 @@ import pandas as pd
 from pystanevt import plots
 from pystanevt.checks.predictive import calibration_curve, uniformity
 from pystanevt.console import progress_bar
-from pystanevt.core.model import Model, as_model
-from pystanevt.core.posterior import main_parameters
-from pystanevt.core.sampling import Settings, sample
 from pystanevt.errors import InputError
+from pystanevt.inference.draws import main_parameters
+from pystanevt.inference.sampling import Settings, sample
 from pystanevt.inputs import options
+from pystanevt.model import AnyModel, as_model
+from pystanevt.results.parts import AnyFit
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-_FREE_OF_DATA = ("shape", "rate", "rho", "p")
 _DRAWS_RANKED = 100
 _CHANCE = 0.01
 
@@ -70,7 +70,7 @@ class SimulationCalibration:
         plotnine.ggplot
         """
         curves = (
-            calibration_curve(ranks.to_numpy()).assign(parameter=name)
+            calibration_curve(ranks.to_numpy()).assign(parameter=str(name))
             for name, ranks in self.ranks.iloc[:, :25].items()
         )
         return plots.checks.calibration(
@@ -84,7 +84,7 @@ class SimulationCalibration:
 
 
 def simulation_calibration(
-    model: Model[Any],
+    model: AnyModel,
     data: pd.DataFrame,
     *,
     simulations: int = 200,
@@ -113,30 +113,27 @@ def simulation_calibration(
     SimulationCalibration
     """
     count, rng = options.whole("simulations", simulations, 10, 10**6), options.generator(seed)
-    options.choice("method", method, as_model(model)._methods)
-    prior = model.sample_prior(
+    options.choice("method", method, as_model(model).methods)
+    prior: AnyFit = model.sample_prior(
         data, seed=int(rng.integers(2**31)), chains=1, draws=max(3 * count, 1000)
     )
-    defaults = prior.priors.query("source == 'default'").index
-    if scaled := [name for name in defaults if name.partition("[")[0] not in _FREE_OF_DATA]:
+    if scaled := [name for name in prior.prepared.scaled if name not in prior.prepared.stated]:
         raise InputError(
             f"The default priors of {options.listing(scaled)} are scaled to the data. State them."
         )
-    truths = prior.draws()
-    names = [name for name in main_parameters(list(truths)) if truths[name].nunique() > 1]
+    truths = prior.run.draws
+    names = [name for name in main_parameters(truths.parameters) if np.ptp(truths.flat(name))]
     ranks: list[np.ndarray] = []
     failed = 0
     with progress_bar(count, "simulations", progress) as bar:
-        for place, truth in enumerate(truths[names].to_numpy()):
-            simulated = prior._simulated_data(place, rng)
+        for place, truth in enumerate(truths.stacked(names)[0]):
+            simulated = prior.predictor.simulated_data(place, rng)
             try:
-                posterior = prior._posterior_of(simulated)
+                problem = model.problem(model.prepare_simulated(simulated, prior.prepared))
             except InputError:  # choosing by the data alone leaves the ranks uniform
                 continue
-            run = sample(
-                posterior,
-                Settings.read(int(rng.integers(2**31)), chains, draws, method, False, settings),
-            )
+            own_seed = int(rng.integers(2**31))
+            run = sample(problem, Settings.read(own_seed, chains, draws, method, False, settings))
             values = run.draws.stacked(names).reshape(-1, len(names))
             values = values[:: max(1, len(values) // _DRAWS_RANKED)]
             ties = rng.uniform(size=len(names)) * (1 + (values == truth).sum(axis=0))

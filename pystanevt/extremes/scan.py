@@ -1,7 +1,7 @@
 """Choose a threshold, by how the excesses behave as it rises."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,11 +9,13 @@ import pandas as pd
 
 from pystanevt import plots
 from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError
-from pystanevt.extremes.exceedances import LEAST_ROWS_A_YEAR, Rows
-from pystanevt.extremes.record import name_of
-from pystanevt.extremes.thresholds import GPD
+from pystanevt.extremes.data.exceedances import SortedRows
+from pystanevt.extremes.data.peaks import LEAST_ROWS_A_YEAR
+from pystanevt.extremes.models.thresholds import GPD
+from pystanevt.extremes.records.record import name_of
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_table
+from pystanevt.results.tables import INTERVAL
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -96,20 +98,17 @@ def scan_thresholds(
     """
     if not isinstance(series, pd.Series):
         raise InputError('series must be a pandas Series: table.set_index("date")["value"].')
-    for key in settings.keys() - (GPD.__dataclass_fields__.keys() - {"formula", "threshold"}):
-        raise options.unknown(
-            "option", key, ["months", "decluster", "years", "minima", "resolution", "prior"]
-        )
+    known = [field.name for field in fields(GPD) if field.name not in ("formula", "threshold")]
+    options.check_known("option", settings, known)
     name = name_of(series)
     data, model = (
         as_table(series.to_frame(name), "series"),
         GPD(f"`{name}` ~ 1", threshold=0, **settings),
     )
-    levels = (
-        _ladder(model, data)
-        if thresholds is None
-        else np.unique(options.several("thresholds", thresholds))
-    )
+    if thresholds is None:
+        levels = _default_thresholds(model, data)
+    else:
+        levels = np.unique(options.several("thresholds", thresholds))
     excesses, estimates = [], []
     for level in levels:
         with warnings.catch_warnings():
@@ -119,10 +118,8 @@ def scan_thresholds(
                 data, seed=seed, method="importance", progress=False
             )
             found = {
-                "shape": np.quantile(fit._flat("shape"), [0.5, 0.025, 0.975]),
-                f"{period:g}-year level": fit.return_level(period).loc[
-                    0, ["median", "lower", "upper"]
-                ],
+                "shape": np.quantile(fit.run.draws.flat("shape"), [0.5, 0.025, 0.975]),
+                f"{period:g}-year level": fit.return_level(period)[INTERVAL].to_numpy()[0],
             }
         excess = (fit.data[name] - fit.data["threshold"]).abs()
         excesses.append(
@@ -140,14 +137,14 @@ def scan_thresholds(
     )
 
 
-def _ladder(model: GPD, data: pd.DataFrame) -> np.ndarray:
+def _default_thresholds(model: GPD, data: pd.DataFrame) -> np.ndarray:
     """Return evenly spaced thresholds, each moved down to an observed value."""
-    rows, sign = Rows.read(model, data), model._sign
+    rows, sign = SortedRows.read(model.peak_settings, data), model.settings.sign
     known = ~np.isnan(rows.y)
     values = np.sort(sign * rows.y[known])
     listed = bool(model.years and len(values) < LEAST_ROWS_A_YEAR * model.years)
     lowest = values[0 if listed else int(0.9 * len(values))]
-    peaks = np.sort(sign * rows.y[rows.peaks(model, np.array(sign * lowest), known)[0]])
+    peaks = np.sort(sign * rows.y[rows.peaks(np.array(sign * lowest), known)[0]])
     if len(peaks) <= _FEWEST_PEAKS or peaks[-_FEWEST_PEAKS] == peaks[0]:
         raise InputError(
             f"The record has too few distinct peaks, {len(peaks)}, to scan. Give thresholds."

@@ -9,7 +9,7 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.formula.terms import Formula
 from pystanevt.inputs.codes import measurements
-from pystanevt.inputs.columns import cite, column, labels, parse_numbers
+from pystanevt.inputs.columns import cite, column, label_codes, labels, parse_numbers
 from pystanevt.inputs.dates import dates, looks_like_dates
 from pystanevt.inputs.options import listing
 
@@ -17,7 +17,7 @@ from pystanevt.inputs.options import listing
 def read_covariates(data: pd.DataFrame, formulas: Iterable[Formula]) -> pd.DataFrame:
     """Return the covariates, each as floats or as labels. Dates become years."""
     factors = [factor for formula in formulas for factor in formula.factors]
-    clean = {}
+    clean: dict[str, Any] = {}
     for name in dict.fromkeys(name for factor in factors for name in factor.columns.values()):
         series = column(data, name)
         uses = [factor for factor in factors if name in factor.columns.values()]
@@ -32,19 +32,23 @@ def read_covariates(data: pd.DataFrame, formulas: Iterable[Formula]) -> pd.DataF
 
 
 def read_like(
-    new: pd.DataFrame, fitted: pd.DataFrame, names: Iterable[str], *, growing: Collection[str] = ()
+    new: pd.DataFrame,
+    fitted: pd.DataFrame,
+    names: Iterable[str],
+    *,
+    random_groups: Collection[str] = (),
 ) -> pd.DataFrame:
     """Return the named columns of ``new``, read as those of the ``fitted`` rows were.
 
-    Only the ``growing`` factors may have new levels, which come after the fitted ones.
+    Only the ``random_groups`` may have new levels, which come after the fitted ones.
     """
-    clean = {}
+    clean: dict[str, Any] = {}
     for name in names:
         series, known = column(new, name), fitted[name]
         if isinstance(known.dtype, pd.CategoricalDtype):
             found = labels(series)
             levels = known.cat.categories
-            if name in growing:
+            if name in random_groups:
                 levels = levels.append(found.categories.difference(levels))
             clean[name] = found.set_categories(levels)
             if (unseen := pd.isna(clean[name]) & ~pd.isna(found)).any():
@@ -79,7 +83,7 @@ def distinct_rows(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 def in_value_order(frame: pd.DataFrame) -> np.ndarray:
     """Return the places of clean rows in an order that depends only on their values."""
     keys = [
-        values.to_numpy() if values.dtype.kind == "f" else values.array.codes
+        values.to_numpy() if values.dtype.kind == "f" else label_codes(values)
         for _, values in frame.items()
     ]
     return np.lexsort(keys) if keys else np.arange(len(frame))

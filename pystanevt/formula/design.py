@@ -11,9 +11,12 @@ import pandas as pd
 
 from pystanevt.console import warn
 from pystanevt.errors import ExtrapolationWarning, InputError
-from pystanevt.formula.basis import Basis
-from pystanevt.formula.terms import Factor, Formula, Smooth, Term, columns_of
+from pystanevt.formula.factors import Factor, columns_of
+from pystanevt.formula.smooths.base import Basis
+from pystanevt.formula.terms import Formula, Term
+from pystanevt.inputs.columns import label_codes
 from pystanevt.inputs.options import listing
+from pystanevt.stored import stored
 
 MAX_COLUMNS = 500
 _COLLINEAR = 1e-9
@@ -33,6 +36,7 @@ class Effect:
     basis: Basis | None = None
 
 
+@stored
 @dataclass(frozen=True)
 class Design:
     """A formula with the levels of its factors, the means of its columns and its smooths' bases."""
@@ -55,32 +59,21 @@ class Design:
                 raise InputError(
                     f"{name!r} is constant, always {found[0]!r}. Drop it from the formula."
                 )
-        draft = cls(formula, levels, np.empty(0))
-        count = sum(math.prod(map(len, draft._choices(term))) for term in formula.terms)
-        curves: list[tuple[Smooth, Any]] = [
-            (smooth, level)
-            for smooth in formula.smooths
-            for level in (list(enumerate(levels[smooth.by.name])) if smooth.by else [None])
-        ]
-        count += sum(len(levels[s.x.name]) if s.kind == "re" else s.k - 1 for s, _ in curves)
+        count = sum(cls(formula, levels, np.empty(0)).term_widths)
+        count += sum(smooth.column_count(levels) for smooth in formula.smooths)
         if count > MAX_COLUMNS:
             raise InputError(
                 f"The formula gives {count:,} columns, and the limit is {MAX_COLUMNS}. "
                 "Merge some levels, lower k, or fit the groups one by one."
             )
-        draft = replace(draft, bases=tuple(Basis.learn(s, frame, level) for s, level in curves))
-        return replace(draft, means=np.array([values.mean() for values in draft._columns(frame)]))
+        bases = tuple(basis for smooth in formula.smooths for basis in smooth.bases(frame))
+        draft = cls(formula, levels, np.empty(0), bases)
+        return replace(draft, means=np.array([v.mean() for v in draft.plain_columns(frame)]))
 
-    def state(self) -> dict[str, Any]:
-        """Return what a saved fit holds of the design."""
-        bases = [(self.formula.smooths.index(b.smooth), b.state()) for b in self.bases]
-        return {"levels": self.levels, "means": self.means} | ({"bases": bases} if bases else {})
-
-    @classmethod
-    def restore(cls, formula: Formula, state: dict[str, Any]) -> Self:
-        """Rebuild a design from its `state`."""
-        bases = (Basis(formula.smooths[place], **kept) for place, kept in state.get("bases", ()))
-        return cls(formula, state["levels"], state["means"], tuple(bases))
+    @property
+    def term_widths(self) -> list[int]:
+        """The number of columns of each term that is not a smooth."""
+        return [math.prod(map(len, self._choices(term))) for term in self.formula.terms]
 
     @property
     def names(self) -> list[str]:
@@ -90,7 +83,7 @@ class Design:
                 f.name if at is None else f"{f.name}={self.levels[f.name][at]}" for f, at in parts
             )
             for parts in self._recipes()
-        ] + [basis.name for basis in self.bases if basis.has_line]
+        ] + [basis.name for basis in self.bases if basis.smooth.has_line]
 
     @property
     def width(self) -> int:
@@ -107,19 +100,20 @@ class Design:
     def effects(self) -> list[Effect]:
         """Each term, and each basis together with its line."""
         unpenalised, found = itertools.count(1), []
-        for name, term in zip(self.formula.term_names, self.formula.terms, strict=True):
-            places = itertools.islice(unpenalised, math.prod(map(len, self._choices(term))))
+        terms = zip(self.formula.term_names, self.formula.terms, self.term_widths, strict=True)
+        for name, term, width in terms:
+            places = itertools.islice(unpenalised, width)
             found.append(Effect(name, columns_of(term), np.array(list(places))))
         for basis, block in zip(self.bases, self.blocks, strict=True):
-            line = [next(unpenalised)] if basis.has_line else []
+            line = [next(unpenalised)] if basis.smooth.has_line else []
             columns = np.array([*line, *range(block.start, block.stop)])
-            found.append(Effect(basis.name, columns_of([basis.smooth.x]), columns, basis))
+            found.append(Effect(basis.name, columns_of(basis.smooth.variables), columns, basis))
         return found
 
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
         """Return the unpenalised columns for complete, clean rows: centred, with no intercept."""
         matrix = np.empty((len(frame), len(self.means)), order="F")
-        for place, values in enumerate(self._columns(frame)):
+        for place, values in enumerate(self.plain_columns(frame)):
             matrix[:, place] = values - self.means[place]
         return matrix
 
@@ -160,15 +154,16 @@ class Design:
         for term in self.formula.terms:
             yield from itertools.product(*self._choices(term))
 
-    def _columns(self, frame: pd.DataFrame) -> Iterator[np.ndarray]:
+    def plain_columns(self, frame: pd.DataFrame) -> Iterator[np.ndarray]:
+        """Yield the unpenalised columns, before they are centred."""
         for recipe in self._recipes():
             values = np.ones(len(frame))
             for factor, at in recipe:
                 values *= (
-                    factor.evaluate(frame) if at is None else frame[factor.name].array.codes == at
+                    factor.evaluate(frame) if at is None else label_codes(frame[factor.name]) == at
                 )
             yield values
-        yield from (basis.line(frame) for basis in self.bases if basis.has_line)
+        yield from (basis.line(frame) for basis in self.bases if basis.smooth.has_line)
 
 
 def orthogonaliser(design: Design, frame: pd.DataFrame, kept: Collection[str]) -> np.ndarray:

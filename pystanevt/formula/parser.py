@@ -9,13 +9,14 @@ from typing import Any
 
 from pystanevt.errors import InputError
 from pystanevt.formula.expression import evaluate
-from pystanevt.formula.terms import Factor, Formula, Smooth, Term
+from pystanevt.formula.factors import Factor
+from pystanevt.formula.smooths import KINDS
+from pystanevt.formula.smooths.base import Smooth
+from pystanevt.formula.terms import Formula, Term
 from pystanevt.inputs import options
 
 MAX_LENGTH = 2000
 _MAX_STARS = 8
-_MAX_K = 400
-_KINDS = {"ps": "ps", "cc": "cc", "cp": "cc", "re": "re"}
 _TOKEN = re.compile(
     r"""\s*(?: `(?P<quoted>[^`]+)`
              | (?P<literal>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|"\w*"|'\w*')
@@ -35,9 +36,9 @@ def parse(text: Any, *, response: bool) -> Formula:
         raise InputError(f"A formula is text of at most {MAX_LENGTH} characters, like {example}.")
     try:
         formula = _parse(text)
-        if response and formula.response is None:
+        if response and not formula.response:
             raise InputError(f"It needs a response, like {example}.")
-        if not response and formula.response is not None:
+        if not response and formula.response:
             raise InputError(f"It takes no response: write it like {example}.")
         if formula.response in formula.covariates:
             raise InputError("The response cannot be its own covariate.")
@@ -70,13 +71,13 @@ def _parse(text: str) -> Formula:
     terms.remove(["1"])
     smooths, plain_terms = [], []
     for term in terms:
-        if not any(source.startswith("s(") for source in term):
+        if not any(source.partition("(")[0] in KINDS for source in term):
             plain_terms.append(tuple(_factor(source, columns) for source in term))
         elif len(term) > 1:
             raise InputError("A smooth cannot be crossed. For one in each group, write s(x, by=g).")
         else:
             smooths.append(_smooth(term[0], columns))
-    return Formula(columns.get(left), _with_groups(plain_terms, smooths), _named_apart(smooths))
+    return Formula(columns.get(left, ""), _with_groups(plain_terms, smooths), _named_apart(smooths))
 
 
 def _with_aliases(text: str) -> tuple[str, dict[str, str]]:
@@ -120,13 +121,13 @@ def _factor(source: str, columns: Mapping[str, str]) -> Factor:
         node = ast.parse(source, mode="eval").body
         match node:
             case ast.Call(func=ast.Name(id="C"), args=[ast.Name() as inner], keywords=[]):
-                return Factor(columns[inner.id], inner, used, as_labels=True)
+                return Factor(columns[inner.id], inner.id, used, as_labels=True)
             case ast.Call(func=ast.Name(id="C")):
                 raise InputError("C() takes one column and nothing else.")
         evaluate(node, dict.fromkeys(used, 1.0))
     except (InputError, SyntaxError, RecursionError, OverflowError) as error:
         raise InputError(f"In the term {name}: {error}") from None
-    return Factor(name, node, used)
+    return Factor(name, ast.unparse(node), used)
 
 
 def _in_users_words(source: str, columns: Mapping[str, str]) -> str:
@@ -134,47 +135,34 @@ def _in_users_words(source: str, columns: Mapping[str, str]) -> str:
 
 
 def _smooth(source: str, columns: Mapping[str, str]) -> Smooth:
+    function = source.partition("(")[0]
     try:
         call = ast.parse(source, mode="eval").body
-        if not isinstance(call, ast.Call) or len(call.args) != 1:
-            raise InputError("s() takes one covariate, and then k=, bs=, period= or by=.")
+        if not isinstance(call, ast.Call):
+            raise InputError("A smooth must stand by itself.")
         given = {str(keyword.arg): keyword.value for keyword in call.keywords}
-        kind = _KINDS[
-            options.choice(
-                "bs",
-                getattr(given.pop("bs", ast.Constant("ps")), "value", "without quotes"),
-                _KINDS,
+        bs = given.pop("bs", ast.Constant(next(iter(KINDS[function]))))
+        bs_name = options.choice("bs", getattr(bs, "value", "without quotes"), KINDS[function])
+        kind = KINDS[function][bs_name]
+        if len(call.args) != kind.arity:
+            count = "one covariate" if kind.arity == 1 else f"{kind.arity} covariates"
+            raise InputError(
+                f"{function}() takes {count}, and then its options by name, like k=20."
             )
-        ]
-        allowed = {"ps": ["k", "by"], "cc": ["k", "by", "period"], "re": []}[kind]
-        for name in given.keys() - allowed:
-            raise options.unknown(f'option of bs="{kind}" called', name, ["bs", *allowed])
-        x = _factor(ast.unparse(call.args[0]), columns)
-        if kind == "re":
-            return Smooth(f"s({x.name})", _as_labels(x), kind)
-        if x.as_labels:
-            raise InputError('A curve needs numbers. For groups, write s(g, bs="re").')
-        if kind == "cc" and "period" not in given:
-            raise InputError("A cyclic smooth needs its period, like period=24.")
-        k = getattr(given.get("k", ast.Constant(Smooth.k)), "value", None)
-        period = float(evaluate(given["period"], {})) if kind == "cc" else None
-        return Smooth(
-            f"s({x.name})",
-            # Inside I(), a column of words is refused and not read as a factor.
-            replace(x, node=ast.Call(ast.Name("I"), [x.node], [])),
-            kind,
-            options.whole("k", k, 4, _MAX_K),
-            None if period is None else options.number("period", period, 0),
-            _as_labels(_factor(ast.unparse(given["by"]), columns)) if "by" in given else None,
-        )
+        options.check_known(f'option of bs="{bs_name}" called', given, ["bs", *kind.options])
+        variables = [_factor(ast.unparse(argument), columns) for argument in call.args]
+        name = f"{function}({','.join(variable.name for variable in variables)})"
+        settings = {key: _setting(key, node, columns) for key, node in given.items()}
+        return kind.read(name, variables, settings)
     except (InputError, SyntaxError, RecursionError, OverflowError) as error:
         raise InputError(f"In the term {_in_users_words(source, columns)}: {error}") from None
 
 
-def _as_labels(factor: Factor) -> Factor:
-    if factor.column is None:
-        raise InputError(f"Groups are named by one column, not by {factor.name}.")
-    return replace(factor, as_labels=True)
+def _setting(key: str, node: ast.expr, columns: Mapping[str, str]) -> Any:
+    """Return the value of a smooth's option: a factor, a constant, or arithmetic on constants."""
+    if key == "by":
+        return _factor(ast.unparse(node), columns)
+    return node.value if isinstance(node, ast.Constant) else float(evaluate(node, {}))
 
 
 def _with_groups(terms: list[Term], smooths: list[Smooth]) -> tuple[Term, ...]:
@@ -182,7 +170,7 @@ def _with_groups(terms: list[Term], smooths: list[Smooth]) -> tuple[Term, ...]:
     groups = {smooth.by.name: smooth.by for smooth in smooths if smooth.by}
     terms = [tuple(groups.get(factor.name, factor) for factor in term) for term in terms]
     present = [term[0].name for term in terms if len(term) == 1]
-    present += [smooth.x.name for smooth in smooths if smooth.kind == "re"]
+    present += [smooth.group for smooth in smooths if smooth.group]
     return (*terms, *((by,) for name, by in groups.items() if name not in present))
 
 
@@ -193,7 +181,7 @@ def _named_apart(smooths: list[Smooth]) -> tuple[Smooth, ...]:
         return [(smooth.name, smooth.by.name if smooth.by else None) for smooth in items]
 
     named = [
-        replace(smooth, name=f"s({smooth.x.name},period={smooth.period:g})")
+        replace(smooth, name=f"{smooth.name[:-1]},period={smooth.period:g})")
         if smooth.period and keys(smooths).count(key) > 1
         else smooth
         for smooth, key in zip(smooths, keys(smooths), strict=True)

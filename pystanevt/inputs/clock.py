@@ -13,6 +13,7 @@ from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import numbers
 from pystanevt.inputs.dates import DAY, DAYS_IN_YEAR, MONTH, Dates, dates, looks_like_dates
+from pystanevt.stored import stored
 
 _MONTHS_IN = {"m": 1, "q": 3, "y": 12}
 _CALENDAR_STEP = re.compile(r"(\d*)\s*(M[SE]?|Q[SE]?|Y[SE]?|months?|quarters?|years?)")
@@ -51,6 +52,7 @@ def _dated_step(text: str) -> tuple[bool, float]:
     return months, size
 
 
+@stored
 @dataclass(frozen=True)
 class Clock:
     """How a fit measures time, and the length of its step in that measure.

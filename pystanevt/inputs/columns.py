@@ -4,7 +4,7 @@ import itertools
 import math
 import unicodedata
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -75,8 +75,8 @@ def by_position(data: pd.DataFrame) -> pd.DataFrame:
 
 def _same_name(name: str, label: Any) -> bool:
     # An accent is one character or two, depending on the system that wrote it.
-    normal = (unicodedata.normalize("NFC", str(text)) for text in (name, label))
-    return label is not None and next(normal) == next(normal)
+    ours, theirs = (unicodedata.normalize("NFC", str(text)) for text in (name, label))
+    return label is not None and ours == theirs
 
 
 def cite(series: pd.Series, where: np.ndarray) -> str:
@@ -98,7 +98,7 @@ def parse_numbers(series: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return the values as floats, NaN where missing, and which of them are not numbers."""
     if series.dtype.kind in "biuf":
         values = series.to_numpy(dtype=float, na_value=np.nan)
-        narrow = series.dtype.kind == "f" and series.dtype.itemsize == 4
+        narrow = series.dtype.kind == "f" and getattr(series.dtype, "itemsize", 8) == 4
         return _as_typed(values) if narrow else values, np.zeros(len(values), bool)
     codes, distinct = pd.factorize(series)
     text = pd.Series([str(int(v) if isinstance(v, bool) else v).strip() for v in distinct] + [""])
@@ -134,6 +134,11 @@ def numbers(series: pd.Series) -> np.ndarray:
     return values
 
 
+def label_codes(series: pd.Series) -> np.ndarray:
+    """Return each row's place among the labels of a clean column; -1 where it is missing."""
+    return cast("pd.Categorical[Any]", series.array).codes
+
+
 def label_text(value: Any) -> str:
     """Return the text of a label, the same for 1, 1.0 and "1"."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
@@ -160,7 +165,7 @@ def labels(series: pd.Series) -> pd.Categorical:
         order = [order[place] for place in np.argsort(values.to_numpy(), kind="stable")]
     categories = pd.Index(order, dtype=object)
     return pd.Categorical.from_codes(
-        np.append(categories.get_indexer(texts), -1)[codes],
+        np.append(categories.get_indexer(pd.Index(texts, dtype=object)), -1)[codes],
         categories,
         ordered=bool(getattr(series.dtype, "ordered", False)),
     )

@@ -78,7 +78,7 @@ def dates(series: pd.Series) -> Dates:
         clock, instants = series.dt.tz_localize(None), series.dt.tz_convert(None)
         return Dates(clock.to_numpy(_UNIT), instants.to_numpy(_UNIT), zone_name(series.dt.tz))
     if isinstance(series.dtype, np.dtype) and series.dtype.kind == "M":
-        return Dates(*[series.to_numpy(_UNIT)] * 2)
+        return Dates(times := series.to_numpy(_UNIT), times)
 
     if len(series) and hasattr(series.iloc[0], "calendar"):
         return _model_dates(series.to_numpy())
@@ -136,8 +136,10 @@ def _parse(text: pd.Series, name: object) -> pd.Series:
         return iso
     with warnings.catch_warnings(action="ignore"):
         guess = pd.tseries.api.guess_datetime_format
-        layouts = {guess(text.iloc[0], dayfirst=dayfirst) for dayfirst in (True, False)} - {None}
-    readings = sorted(map(read, layouts), key=lambda reading: reading.isna().sum()) or [iso]
+        layouts = {guess(text.iloc[0], dayfirst=dayfirst) for dayfirst in (True, False)}
+    readings = sorted(map(read, filter(None, layouts)), key=lambda found: found.isna().sum()) or [
+        iso
+    ]
     best, other = readings[0], readings[-1]
     if best.isna().sum() == other.isna().sum() and not best.equals(other):
         raise InputError(

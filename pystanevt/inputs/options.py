@@ -29,6 +29,24 @@ def unknown(what: str, name: Any, valid: Iterable[Any]) -> InputError:
     return InputError(f"There is no {what} {name!r}.{guess} The choices are: {listing(valid)}.")
 
 
+def check_known(what: str, names: Iterable[Any], valid: Iterable[Any]) -> None:
+    """Refuse the first of some names that is not among the valid ones."""
+    valid = list(valid)
+    for name in names:
+        if name not in valid:
+            raise unknown(what, name, valid)
+
+
+def check_columns(**names: Any) -> None:
+    """Refuse column names that are not text, or that give one column two roles."""
+    given = {role: name for role, name in names.items() if name is not None}
+    for role, name in given.items():
+        if not isinstance(name, str):
+            raise InputError(f"{role} must be the name of a column, not a {type(name).__name__}.")
+    if len(set(given.values())) < len(given):
+        raise InputError(f"{', '.join(names)} must be different columns, not {[*given.values()]}.")
+
+
 def choice(name: str, value: Any, valid: Iterable[str]) -> str:
     """Return ``value`` if it is one of ``valid``."""
     valid = list(valid)
@@ -59,7 +77,8 @@ def whole(name: str, value: Any, least: int = 1, most: float = np.inf) -> int:
 def number(name: str, value: Any, above: float = -np.inf, below: float = np.inf) -> float:
     """Return ``value`` if it is a number strictly between the limits."""
     if isinstance(value, bool) or not isinstance(value, Real) or not above < float(value) < below:
-        limits = [f"above {above:g}"] * (above > -np.inf) + [f"below {below:g}"] * (below < np.inf)
+        ends = {"above": above, "below": below}
+        limits = [f"{side} {end:g}" for side, end in ends.items() if np.isfinite(end)]
         kind = f"a number {' and '.join(limits)}" if limits else "a finite number"
         raise InputError(f"{name} must be {kind}, not {value!r}.")
     return float(value)

@@ -34,7 +34,7 @@ def calendar_columns(table: pd.DataFrame) -> list[str]:
     """Return the columns that list calendar years, one after another."""
     numeric = table.select_dtypes("number")
     return [
-        name
+        str(name)
         for name, values in numeric.items()
         if len(values) > 2 and (values.diff() == 1).mean() > 0.5 and values.min() > 100
     ]

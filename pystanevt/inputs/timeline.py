@@ -9,12 +9,14 @@ import pandas as pd
 
 from pystanevt.errors import InputError
 from pystanevt.inputs.clock import Clock
-from pystanevt.inputs.columns import column, labels
+from pystanevt.inputs.columns import column, label_codes, labels
 from pystanevt.inputs.options import listing
+from pystanevt.stored import stored
 
 _MOST_STEPS = 10_000_000
 
 
+@stored
 @dataclass(frozen=True)
 class Calendar:
     """The columns that place a row, and the clock that reads them.
@@ -57,7 +59,7 @@ class Calendar:
     def codes(self, frame: pd.DataFrame) -> np.ndarray:
         """Return a number for each clean row's series."""
         if self.series:
-            return frame[self.series].array.codes.astype(np.int64)
+            return label_codes(frame[self.series]).astype(np.int64)
         return np.zeros(len(frame), np.int64)
 
     def positions(self, frame: pd.DataFrame) -> np.ndarray:
@@ -78,6 +80,10 @@ class Calendar:
             )
         return timeline
 
+    def steps(self, timeline: "Timeline") -> np.ndarray:
+        """Return each sorted row's steps since the one before; infinite where a series starts."""
+        return np.where(timeline.starts, np.inf, self.clock.in_steps(timeline.gaps)[0])
+
     def place(self, frame: pd.DataFrame, row: Any) -> str:
         """Name a row's series and time, for a message."""
         names = [name for name in (self.series, self.time) if name]
@@ -91,7 +97,7 @@ class Calendar:
         The repeats have their own times, and are marked in the second result.
         """
         timeline = self.arrange(frame)
-        steps = np.where(timeline.starts, 1, self.clock.in_steps(timeline.gaps)[0].round())
+        steps = np.where(timeline.starts, 1, self.steps(timeline).round())
         until_next = np.maximum(np.roll(steps, -1), 1).astype(np.int64)
         if until_next.sum() > _MOST_STEPS:
             raise InputError(
@@ -119,6 +125,7 @@ class Calendar:
         return self.codes(both), self.positions(both)
 
 
+@stored
 @dataclass(frozen=True)
 class Timeline:
     """Rows in ``order`` of series and time, with the ``series`` and ``positions`` so sorted."""
@@ -165,16 +172,18 @@ def sort_key(series: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def neighbours(
-    series: np.ndarray, positions: np.ndarray, known: np.ndarray, asked: np.ndarray
+    series: np.ndarray, positions: np.ndarray, known: np.ndarray, asked: np.ndarray, skip: int = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For the rows ``asked``, find the ``known`` rows of their series before, at and after them.
 
-    Rows are given and returned as places; -1 stands for none.
+    Rows are given and returned as places; -1 stands for none. ``skip`` passes over so many of the
+    nearest on each side.
     """
     key = sort_key(series, positions)
     ordered = known[np.argsort(key[known], kind="stable")]
     left, right = (np.searchsorted(key[ordered], key[asked], side) for side in ("left", "right"))
-    padded = np.append(ordered, -1)
-    found = padded[left - 1], np.where(right > left, padded[right - 1], -1), padded[right]
+    padded = np.append(ordered, np.full(skip + 1, -1))
+    same = np.where(right > left, padded[right - 1], -1)
+    found = padded[left - 1 - skip], same, padded[right + skip]
     before, at, after = (np.where(series[rows] == series[asked], rows, -1) for rows in found)
     return before, at, after

@@ -25,11 +25,8 @@ def run_job(
         for place, table in source.tables():
             key = checkpoint.key(labels[place], table) if checkpoint and table is not None else ""
             if table is None or key in done:
-                outcomes.append(
-                    Outcome(place, key, done[key])
-                    if key
-                    else Outcome.without_fit(place, key, "masked", "")
-                )
+                masked = Outcome.without_fit(place, key, "masked", "")
+                outcomes.append(Outcome(place, key, done[key]) if key else masked)
                 bar.update()
                 continue
             batch.append(Task(place, labels[place], table, key))

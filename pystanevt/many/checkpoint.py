@@ -7,14 +7,13 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pystanevt._version import __version__
-from pystanevt.core.encoding import encode
-from pystanevt.core.storage import write_whole
 from pystanevt.errors import InputError
 from pystanevt.many.job import Job, Outcome
+from pystanevt.results.encoding import Arrays, encode
+from pystanevt.results.storage import write_whole
 
 
 class Checkpoint:
@@ -27,15 +26,9 @@ class Checkpoint:
 
     def open(self, job: Job) -> dict[str, Any]:
         """Claim the folder for this job, and return the records that it has by key."""
-        arrays: dict[str, np.ndarray] = {}
-        asked = [
-            type(job.model).__name__,
-            job.model._arguments(),
-            vars(job.settings),
-            job.levels,
-            __version__,
-        ]
-        text = json.dumps([encode(asked, arrays), [values.tolist() for values in arrays.values()]])
+        arrays = Arrays()
+        asked = encode([job.model, vars(job.settings), job.levels, __version__], arrays)
+        text = json.dumps([asked, [values.tolist() for values in arrays.joined().values()]])
         run: dict[str, Any] = {
             "seed": job.settings.seed,
             "job": hashlib.sha256(text.encode()).hexdigest(),

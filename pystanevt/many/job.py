@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pystanevt.core.model import Model
-from pystanevt.core.sampling import Settings
 from pystanevt.errors import ExtrapolationWarning, InputError
+from pystanevt.extremes.fit import ExtremesFit
+from pystanevt.inference.sampling import Settings
 from pystanevt.inputs.columns import label_text
+from pystanevt.model import AnyModel, prepare_and_sample
+from pystanevt.results.parts import AnyFit
+from pystanevt.results.summaries import select, summary_columns
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Outcome:
     place: int
     key: str
     record: dict[str, Any]
-    fit: Any = None
+    fit: AnyFit | None = None
 
     @classmethod
     def without_fit(cls, place: int, key: str, status: str, reason: str) -> "Outcome":
@@ -43,18 +46,17 @@ class Outcome:
 class Job:
     """A model and its settings, with the return ``levels`` that are wanted of each series."""
 
-    model: Model[Any]
+    model: AnyModel
     settings: Settings
     levels: dict[str, Any] | None = None
     room: int = 0  # a fit of more numbers than this is not sent back
 
-    def fit(self, label: Any, table: pd.DataFrame) -> Any:
+    def fit(self, label: Any, table: pd.DataFrame) -> AnyFit:
         """Fit one series, with a seed of its own that its label decides."""
         texts = [label_text(part) for part in (label if isinstance(label, tuple) else [label])]
         digest = hashlib.sha256(repr((self.settings.seed, texts)).encode()).digest()
-        return self.model._run(
-            table, replace(self.settings, seed=int.from_bytes(digest[:6])), prior_only=False
-        )
+        settings = replace(self.settings, seed=int.from_bytes(digest[:6]))
+        return self.model.assemble(*prepare_and_sample(self.model, table, settings))
 
     def __call__(self, tasks: list[Task]) -> list[Outcome]:
         from threadpoolctl import threadpool_limits
@@ -63,18 +65,18 @@ class Job:
         with threadpool_limits(1):
             return [self._attempt(task) for task in tasks]
 
-    def levels_of(self, fit: Any) -> dict[str, list[Any]] | None:
+    def levels_of(self, fit: AnyFit | None) -> dict[str, list[Any]] | None:
         """Return the wanted return levels as plain columns, if this series has them."""
-        if fit is None or self.levels is None:
+        if not isinstance(fit, ExtremesFit) or self.levels is None:
             return None
         try:
             with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
                 table = fit.return_level(**self.levels)
         except InputError:  # such as a level of a factor that this series lacks
             return None
-        return table.to_dict("list") | {
-            "within reach": fit._within_reach(table["median"].to_numpy()).tolist()
-        }
+        reached = fit.predictor.within_reach(table["median"].to_numpy())
+        columns = {str(name): values.tolist() for name, values in table.items()}
+        return columns | {"within reach": reached.tolist()}
 
     def _attempt(self, task: Task) -> Outcome:
         try:
@@ -82,28 +84,26 @@ class Job:
             levels = self.levels_of(fit)
         except InputError as error:
             return Outcome.without_fit(task.place, task.key, "refused", str(error))
-        except Exception as error:  # whatever befalls one series, the others go on
+        except Exception as error:  # whatever goes wrong in one series, the others go on
             return Outcome.without_fit(
                 task.place, task.key, "failed", f"{type(error).__name__}: {error}"
             )
-        checks, names = fit.diagnostics, fit._select(None)
+        run, checks, names = fit.run, fit.run.diagnostics, select(fit)
         diagnostics = {
             "status": "ok" if checks.ok else "doubtful",
             "reason": " ".join(checks.problems),
-            "method": fit.method,
-            "rows": len(fit._data),
+            "method": run.method,
+            "rows": len(fit.prepared.rows),
             "ess": checks.min_ess,
             "r_hat": checks.max_r_hat,
             "divergences": checks.divergences,
-            "pareto_k": fit.provenance.get("pareto_k", np.nan),
+            "pareto_k": run.provenance.get("pareto_k", np.nan),
             "notes": " ".join(checks.notes),
         }
-        summary = {"parameter": names} | {
-            name: values.tolist() for name, values in fit._summary_columns(names).items()
-        }
-        numbers = (
-            sum(values.size for part in vars(fit._run.draws).values() for values in part.values())
-            + fit._data.size
-        )
+        columns = {name: values.tolist() for name, values in summary_columns(fit, names).items()}
+        summary = {"parameter": names, **columns}
+        arrays = [*run.draws.parameters.values(), *run.draws.latent.values()]
+        # The predictor holds the coefficients a second time.
+        numbers = 2 * sum(values.size for values in arrays) + fit.prepared.rows.size
         record = {"diagnostics": diagnostics, "summary": summary, "levels": levels}
         return Outcome(task.place, task.key, record, fit if numbers <= self.room else None)

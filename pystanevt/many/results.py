@@ -11,12 +11,14 @@ import pandas as pd
 from pystanevt import plots
 from pystanevt.console import warn
 from pystanevt.errors import ExtrapolationWarning, InputError
+from pystanevt.extremes.models.base import ExtremesModel
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows, has_column
 from pystanevt.many.batches import run_job
 from pystanevt.many.job import Job, Outcome
 from pystanevt.many.sources import Source
 from pystanevt.many.workers import Workers
+from pystanevt.model import AnyModel
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -25,16 +27,16 @@ _MOST_INTERVALS = 300
 
 
 def wanted_levels(
-    model: Any, source: Source, periods: Any, at: Any, interval: float
+    model: AnyModel, source: Source, periods: Any, at: Any, interval: float
 ) -> dict[str, Any]:
     """Check the arguments of ``return_level`` before any series is fitted."""
-    if not hasattr(model._fit_class, "return_level"):
+    if not isinstance(model, ExtremesModel):
         raise InputError("Only the extreme-value models have return levels.")
     if "period" in source.labels.names:
         raise InputError("Return levels have their own 'period'. Rename the one in by.")
     rows = None if at is None else as_rows(at, "at").drop_duplicates(ignore_index=True)
     if missing := [
-        name for name in model._covariates if rows is None or not has_column(rows, name)
+        name for name in model.settings.covariates if rows is None or not has_column(rows, name)
     ]:
         raise InputError(
             f"The levels depend on {options.listing(missing)}. Say where you want them with at=."
@@ -44,6 +46,12 @@ def wanted_levels(
         "at": rows,
         "interval": options.number("interval", interval, 0, 1),
     }
+
+
+def diagnostics_table(outcomes: list[Outcome], source: Source) -> pd.DataFrame:
+    """Return each series' status and diagnostics."""
+    table = pd.DataFrame([outcome.record["diagnostics"] for outcome in outcomes], source.labels)
+    return table.fillna({name: "" for name in ("method", "notes") if name in table})
 
 
 class ManyFits:
@@ -65,7 +73,7 @@ class ManyFits:
         self._outcomes, self._progress = outcomes, progress
 
     @property
-    def model(self) -> Any:
+    def model(self) -> AnyModel:
         """The specification that was fitted."""
         return self._job.model
 
@@ -106,10 +114,8 @@ class ManyFits:
         pandas.DataFrame or xarray.Dataset
             By series; a Dataset has the covariates and ``period`` as dimensions too.
         """
-        wanted, known = (
-            wanted_levels(self.model, self._source, periods, at, interval),
-            self._job.levels,
-        )
+        wanted = wanted_levels(self.model, self._source, periods, at, interval)
+        known = self._job.levels
         job = replace(self._job, levels=wanted, room=0)
         if known and _same_request(known, wanted):
             found = [outcome.record.get("levels") for outcome in self._outcomes]
@@ -127,9 +133,7 @@ class ManyFits:
                 "threshold, where there are no data.",
                 ExtrapolationWarning,
             )
-        return self._source.present(
-            table, list(table.columns[: table.columns.get_loc("period") + 1])
-        )
+        return self._source.present(table, list(table.loc[:, :"period"].columns))
 
     def plot_map(self, result: Any, *, x: str | None = None, y: str | None = None) -> "ggplot":
         """Map a result: as tiles on a regular grid, and otherwise as points.
@@ -149,7 +153,7 @@ class ManyFits:
         """
         names = self._source.labels.names
         if x is None and y is None and len(names) > 1:
-            x, y = names[-1], names[-2]
+            x, y = str(names[-1]), str(names[-2])
         if x is None or y is None:
             raise InputError('Name the places of the series, like x="lon", y="lat".')
         table, title = self._tidy(result)
@@ -213,7 +217,7 @@ class ManyFits:
 
         return "\n".join(
             [
-                *self.model._equations(),
+                *self.model.equations(),
                 f"{len(self):,} series (seed {self.seed}): {counts('status')}",
                 f"Methods: {counts('method')}",
             ]
@@ -221,10 +225,7 @@ class ManyFits:
 
     @cached_property
     def _diagnostics(self) -> pd.DataFrame:
-        table = pd.DataFrame(
-            [outcome.record["diagnostics"] for outcome in self._outcomes], self._source.labels
-        )
-        return table.fillna({name: "" for name in ("method", "notes") if name in table})
+        return diagnostics_table(self._outcomes, self._source)
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
@@ -246,20 +247,13 @@ class ManyFits:
         """Return ``median``, any ``lower upper`` and a ``panel``, by series; and a title."""
         if isinstance(result, str):
             if result in self._diagnostics:
-                return self._diagnostics[[result]].set_axis(["median"], axis=1).assign(
-                    panel=""
-                ), result
+                return self._diagnostics[result].to_frame("median").assign(panel=""), result
             known = [*self._summary["parameter"].unique(), *self._diagnostics]
-            rows = self._summary[
-                self._summary["parameter"] == options.choice("parameter", result, known)
-            ]
-            return rows[["q50", "q2.5", "q97.5"]].set_axis(
-                ["median", "lower", "upper"], axis=1
-            ).assign(panel=""), result
-        by, title = (
-            list(self._source.labels.names),
-            None if isinstance(result, pd.DataFrame) else getattr(result, "name", None),
-        )
+            chosen = self._summary["parameter"] == options.choice("parameter", result, known)
+            ends = self._summary.loc[chosen, ["q50", "q2.5", "q97.5"]]
+            return ends.set_axis(["median", "lower", "upper"], axis=1).assign(panel=""), result
+        by = list(self._source.labels.names)
+        title = None if isinstance(result, pd.DataFrame) else getattr(result, "name", None)
         if hasattr(result, "dims"):
             result = result.reset_coords(drop=True)
             result = result.to_dataframe() if hasattr(result, "data_vars") else result.to_series()
@@ -275,9 +269,9 @@ class ManyFits:
             )
         table = table.reset_index().set_index(by).dropna(subset="median")
         keys = list(table.columns[: table.columns.get_loc("median")])
-        panel = plots.extremes.describe_rows(table, keys)
+        panel = plots.style.describe_rows(table, keys)
         return table.assign(panel=panel), str(
-            title or (self.model._response if "period" in keys else "")
+            title or (self.model.response if "period" in keys else "")
         )
 
 

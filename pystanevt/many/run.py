@@ -4,25 +4,27 @@ import os
 from collections import Counter
 from typing import Any
 
+import pandas as pd
+
 from pystanevt.console import warn
-from pystanevt.core.model import Model, as_model
-from pystanevt.core.sampling import Settings
 from pystanevt.errors import ConvergenceWarning, InputError
+from pystanevt.inference.sampling import Settings
 from pystanevt.inputs import options
 from pystanevt.many.batches import run_job
 from pystanevt.many.checkpoint import Checkpoint
 from pystanevt.many.job import Job
-from pystanevt.many.results import ManyFits, wanted_levels
+from pystanevt.many.results import ManyFits, diagnostics_table, wanted_levels
 from pystanevt.many.sources import source_of
 from pystanevt.many.workers import Workers
+from pystanevt.model import AnyModel, as_model
 
-_NUMBERS_KEPT = 30_000_000
+_NUMBERS_KEPT = 60_000_000
 # Starting a process costs as much as fitting this many series by importance sampling.
 _SERIES_FOR_A_PROCESS = 100
 
 
 def fit_many(
-    model: Model[Any],
+    model: AnyModel,
     data: Any,
     *,
     by: Any,
@@ -91,21 +93,17 @@ def fit_many(
     """
     from loky import cpu_count
 
-    options.choice("method", method, as_model(model)._methods)
-    method = "importance" if method == "auto" and "importance" in model._methods else method
-    source = source_of(data, by, getattr(model, "_response", None))
+    options.choice("method", method, as_model(model).methods)
+    method = "importance" if method == "auto" and "importance" in model.methods else method
+    source = source_of(data, by, model.response)
     saved = None if checkpoint is None else Checkpoint(checkpoint)
     if seed is None and saved and saved.saved:
         seed = saved.saved.get("seed")
     levels = (
         None if periods is None and at is None else wanted_levels(model, source, periods, at, 0.95)
     )
-    job = Job(
-        model,
-        Settings.read(seed, chains, draws, method, False, settings),
-        levels,
-        _NUMBERS_KEPT // len(source.labels),
-    )
+    checked = Settings.read(seed, chains, draws, method, False, settings)
+    job = Job(model, checked, levels, room=_NUMBERS_KEPT // len(source.labels))
     if client is not None:
         if workers is not None or not hasattr(client, "get_executor"):
             raise InputError(
@@ -116,27 +114,19 @@ def fit_many(
         worth = len(source.labels) // (_SERIES_FOR_A_PROCESS if method == "importance" else 10)
         workers = max(1, min(cpu_count(), worth))
     pool = Workers(options.whole("workers", workers, 1, 10_000), client)
-    many = ManyFits(job, source, pool, run_job(job, source, pool, saved, progress), progress)
-    _judge(many._diagnostics)
-    if (
-        len(
-            {
-                tuple(each.record["summary"]["parameter"])
-                for each in many._outcomes
-                if "summary" in each.record
-            }
-        )
-        > 1
-    ):
+    outcomes = run_job(job, source, pool, saved, progress)
+    _judge(diagnostics_table(outcomes, source))
+    summaries = [outcome.record["summary"] for outcome in outcomes if "summary" in outcome.record]
+    if len({tuple(summary["parameter"]) for summary in summaries}) > 1:
         warn(
             "The series differ in the levels of a factor, so its coefficients may have different "
             "references.",
             UserWarning,
         )
-    return many
+    return ManyFits(job, source, pool, outcomes, progress)
 
 
-def _judge(table: Any) -> None:
+def _judge(table: pd.DataFrame) -> None:
     counts = Counter(table["status"])
     troubled = table[~table["status"].isin(["ok", "masked"])]
     if not counts["ok"] + counts["doubtful"]:

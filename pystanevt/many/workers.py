@@ -51,28 +51,22 @@ class Workers:
                 else:
                     return
         finally:
-            self._stop()
+            self._stop(kill=bool(running))
 
     def _alone(self, job: Job, task: Task) -> list[Outcome]:
         """Run a series by itself, to learn whether it was the one that brought a worker down."""
         for _ in range(_TRIES_ALONE):
             if not _lost_its_worker(future := self._submit(job, [task])):
                 return future.result()
-        return [
-            Outcome.without_fit(
-                task.place,
-                task.key,
-                "failed",
-                "Its worker died each time, perhaps for lack of memory.",
-            )
-        ]
+        reason = "Its worker died each time, perhaps for lack of memory."
+        return [Outcome.without_fit(task.place, task.key, "failed", reason)]
 
     def _submit(self, job: Job, batch: list[Task]) -> Future[list[Outcome]]:
         self._executor = self._executor or self._start()
         try:
             return self._executor.submit(job, batch)
         except BrokenExecutor:
-            self._stop()
+            self._stop(kill=True)
             self._executor = self._start()
             return self._executor.submit(job, batch)
 
@@ -89,11 +83,12 @@ class Workers:
             env={"OPENBLAS_NUM_THREADS": "1"},
         )
 
-    def _stop(self) -> None:
+    def _stop(self, *, kill: bool) -> None:
+        """End the workers. Those that exit by themselves remove CmdStanPy's temporary folder."""
         executor, self._executor = self._executor, None
         if executor is not None:
             executor.shutdown(
-                **({"kill_workers": True} if self.client is None else {"wait": False})
+                **({"kill_workers": kill} if self.client is None else {"wait": False})
             )
 
 

@@ -75,6 +75,11 @@ def square_table(name: str, table: Any, states: Sequence[Any]) -> np.ndarray:
     return values
 
 
+def marginal_shapes(concentration: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the two shapes of each cell's marginal beta distribution, row by row."""
+    return concentration.ravel(), (concentration @ (1 - np.eye(len(concentration)))).ravel()
+
+
 def log_gamma_draws(concentration: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return logs of gamma draws, exact even where the draws themselves would underflow."""
     boosted = np.log(rng.standard_gamma(concentration + 1))

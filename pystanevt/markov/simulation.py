@@ -1,20 +1,19 @@
-"""Simulate paths of a chain, and knock holes in them."""
+"""Simulate sequences from a transition matrix, and make some of their values missing."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pystanevt.core.chunks import check_size
+from pystanevt.chunks import check_size
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.columns import as_table
-from pystanevt.markov.powers import by_draws
-
-if TYPE_CHECKING:
-    from pystanevt.markov.model import MarkovChain
+from pystanevt.markov.data.settings import ChainSettings
+from pystanevt.markov.kernels.steps import StepKernel
+from pystanevt.markov.predictor.chain import ChainParts
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,44 +32,8 @@ class Sequences:
     matrix: pd.DataFrame
 
 
-def walk(
-    matrices: np.ndarray, origins: np.ndarray, gaps: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Return states ``(draw, row)`` for rows in order, each ``gaps`` steps on from the last.
-
-    A row begins a new path where ``origins`` ``(draw, row)`` holds a state, and not -1.
-    """
-    size, rows = matrices.shape[-1], len(gaps)
-    distinct, which = np.unique(gaps, return_inverse=True)
-    states = np.empty((len(matrices), rows), np.int8)
-    for part, built in by_draws(matrices, distinct, rows * size):
-        count = built.shape[1]
-        uniform = rng.random((rows, count, 1))
-        # Where each row would go from every state: then only look-ups depend on one another.
-        moves = np.zeros((rows, count, size), np.int8)
-        for limit in np.moveaxis(built.cumsum(axis=-1), -1, 0)[:-1]:
-            moves += uniform >= limit[which]
-        begun = origins[part].T[..., None]
-        moves = np.where(begun >= 0, np.take_along_axis(moves, np.maximum(begun, 0), -1), moves)
-        states[part] = _follow(moves).T
-    return states
-
-
-def _follow(moves: np.ndarray) -> np.ndarray:
-    """Return the states ``(row, draw)`` that successive look-ups reach; the first is constant."""
-    if len(moves) == 1:
-        return moves[..., 0]
-    # Solve every other row from the look-ups joined in pairs, so that no loop runs over time.
-    even, odd = moves[0::2], moves[1::2]
-    states = np.empty(moves.shape[:2], np.int8)
-    states[1::2] = _follow(np.take_along_axis(odd, even[: len(odd)], -1))
-    states[0] = even[0, :, 0]
-    states[2::2] = np.take_along_axis(even[1:], states[1:-1:2, :, None], -1)[..., 0]
-    return states
-
-
 def simulate_sequences(
-    model: "MarkovChain",
+    settings: ChainSettings,
     matrix: np.ndarray,
     length: int,
     count: int,
@@ -80,24 +43,55 @@ def simulate_sequences(
     """Return ``count`` series of ``length`` observations, one step apart."""
     rows = options.whole("length", length) * options.whole("count", count)
     check_size("The sequences", rows * len(matrix), "Ask for fewer or shorter ones.")
-    if count > 1 and not model.series:
+    if count > 1 and not settings.series:
         raise InputError(
             'For several sequences the model needs a column for them, like series="id".'
         )
     steps = np.tile(np.arange(length), count)
     origins = np.full((1, rows), -1)
-    origins[0, ::length] = rng.choice(len(matrix), count, p=model._distribution(start))
-    states = walk(matrix[None], origins, np.minimum(steps, 1), rng)[0]
+    origins[0, ::length] = rng.choice(len(matrix), count, p=settings.probabilities(start))
+    states = StepKernel(matrix[None], 1.0, matrix > 0).walk(origins, np.minimum(steps, 1), rng)[0]
     columns: dict[str, Any] = {}
-    if model.series:
-        columns[model.series] = np.repeat(np.arange(1, count + 1), length)
-    if model.time and isinstance(model.step, str):
+    if settings.series:
+        columns[settings.series] = np.repeat(np.arange(1, count + 1), length)
+    if settings.time and isinstance(settings.step, str):
         first = pd.Series(np.full(rows, np.datetime64("2000-01-01", "us")))
-        columns[model.time] = Clock.suited_to(first[:1], model.step).later(first, steps)
-    elif model.time:
-        columns[model.time] = (steps + 1) * (model.step or 1)
-    columns[model.state] = pd.Index(model.states)[states]
-    return Sequences(pd.DataFrame(columns), model._labelled(matrix))
+        columns[settings.time] = Clock.suited_to(first[:1], settings.step).later(first, steps)
+    elif settings.time:
+        columns[settings.time] = (steps + 1) * (settings.step or 1)
+    columns[settings.state] = settings.index[states]
+    return Sequences(pd.DataFrame(columns), settings.labelled(matrix))
+
+
+def sequences(
+    fit: ChainParts,
+    length: int,
+    *,
+    count: int = 1,
+    start: Any = None,
+    draw: int | None = None,
+    seed: int | None = None,
+) -> Sequences:
+    """Simulate sequences from one draw of the matrix, as for a test of recovery.
+
+    Parameters
+    ----------
+    length, count, start, seed
+        As in `MarkovChain.sequences`.
+    draw : int, optional
+        The draw's place in `draws`. By default, one at random.
+
+    Returns
+    -------
+    Sequences
+        ``.data``, and the ``.matrix`` that was used.
+    """
+    rng, matrices = options.generator(seed), fit.predictor.kernel.matrices
+    last = len(matrices) - 1
+    chosen = rng.integers(last + 1) if draw is None else options.whole("draw", draw, 0, last)
+    return simulate_sequences(
+        fit.prepared.settings, matrices[chosen].copy(), length, count, start, rng
+    )
 
 
 def make_missing(

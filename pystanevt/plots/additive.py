@@ -8,7 +8,6 @@ from pystanevt.plots.style import (
     BLUE,
     GREY,
     INK,
-    ORANGE,
     RED,
     colours,
     in_order,
@@ -21,43 +20,6 @@ from pystanevt.plots.style import (
 )
 
 _LEVELS_NAMED = 12
-
-
-def envelopes(
-    curves: pd.DataFrame, points: pd.DataFrame, x: str, y: str, interval: float, followed: str
-) -> p9.ggplot:
-    """Draw the observations under the bands, with the median of the ``followed`` one."""
-    curves = curves.dropna().reset_index(drop=True)
-    names = in_order(curves["panel"].astype(str))
-    curves = curves.assign(panel=names, band=pd.Categorical(curves["band"], ["prediction", "mean"]))
-    points = points.assign(
-        panel=pd.Categorical([literal(p) for p in points["panel"]], names.categories)
-    )
-    count, crowded = len(names.categories), len(points) > 500
-    return (
-        p9.ggplot(curves, p9.aes("x"))
-        + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper", fill="band"), alpha=0.3)
-        + p9.geom_point(
-            p9.aes(y="y"),
-            points,
-            colour="none",
-            fill=INK,
-            size=0.8 if crowded else 1.6,
-            alpha=0.6 if crowded else 1,
-        )
-        + p9.geom_line(
-            p9.aes(y="median"),
-            curves[curves["band"] == followed],
-            colour=BLUE if followed == "mean" else RED,
-        )
-        + p9.scale_fill_manual({"prediction": ORANGE, "mean": BLUE})
-        + labs(x=x, y=y, fill=f"{interval:.0%} interval of the")
-        + (
-            panels(count, height=3.2 if count < 4 else 2.2, scales="free_x")
-            if count > 1
-            else theme()
-        )
-    )
 
 
 def snapshots(table: pd.DataFrame, x: str, y: str) -> p9.ggplot:

@@ -90,7 +90,7 @@ def ranks(table: pd.DataFrame, draws: int) -> p9.ggplot:
 
 def cross_correlation(table: pd.DataFrame) -> p9.ggplot:
     """Draw the correlations as a heatmap."""
-    cells = table.rename_axis(index="down", columns="across").stack().rename("r").reset_index()
+    cells = pd.DataFrame({"r": table.stack()}).rename_axis(["down", "across"]).reset_index()
     cells = cells.assign(
         down=in_order(cells["down"]),
         across=in_order(cells["across"]),

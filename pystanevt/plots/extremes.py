@@ -3,41 +3,18 @@
 import pandas as pd
 import plotnine as p9
 
-from pystanevt.plots.style import BLUE, GREY, INK, RED, colours, in_order, labs, panels, theme
-
-
-def describe_rows(table: pd.DataFrame, covariates: list[str]) -> list[str]:
-    """Return a label such as ``year = 1990`` for each row."""
-
-    def pair(name: str, value: object) -> str:
-        return f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
-
-    rows = table.iloc[:, : len(covariates)].to_numpy(object)
-    return [", ".join(map(pair, covariates, row)) for row in rows]
-
-
-def predictive(bands: pd.DataFrame, x: pd.Series, y: pd.Series, held: pd.DataFrame) -> p9.ggplot:
-    """Draw the observations over predictive bands, with a line where the record ends."""
-    widest_first = bands.sort_values("interval", ascending=False, kind="stable")
-    table = widest_first[["median", "lower", "upper"]].assign(
-        x=widest_first[x.name], band=in_order(widest_first["interval"].map("{:.0%}".format))
-    )
-    caption = f"Bands are for {describe_rows(held, list(held))[0]}." if held.shape[1] else ""
-    figure = (
-        p9.ggplot(table, p9.aes("x"))
-        + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper", alpha="band"), fill=BLUE)
-        + p9.scale_alpha_ordinal(range=(0.15, 0.3))
-        + p9.geom_line(p9.aes(y="median"), colour=BLUE)
-        + p9.geom_point(
-            p9.aes(y="y"), pd.DataFrame({"x": x.array, "y": y.array}), colour=INK, size=1.2
-        )
-        + p9.scale_y_continuous(labels=_in_full)
-        + labs(x=x.name, y=y.name, alpha="Predictive interval", caption=caption)
-        + theme()
-    )
-    if table["x"].max() > x.max():
-        figure += p9.geom_vline(xintercept=x.max(), colour=GREY, linetype="dotted")
-    return figure
+from pystanevt.plots.style import (
+    BLUE,
+    INK,
+    RED,
+    colours,
+    describe_rows,
+    in_full,
+    in_order,
+    labs,
+    panels,
+    theme,
+)
 
 
 def densities(table: pd.DataFrame, covariates: list[str], response: str) -> p9.ggplot:
@@ -70,8 +47,8 @@ def return_levels(
         + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=BLUE, alpha=0.18)
         + p9.geom_line(p9.aes(y="height", colour="kind", linetype="kind"), lines, size=0.8)
         + p9.geom_point(p9.aes(y="level"), points, colour=INK, size=1.1)
-        + p9.scale_x_log10(labels=_in_full)
-        + (p9.scale_y_log10 if heavy else p9.scale_y_continuous)(labels=_in_full)
+        + p9.scale_x_log10(labels=in_full)
+        + (p9.scale_y_log10 if heavy else p9.scale_y_continuous)(labels=in_full)
         + p9.scale_colour_manual([BLUE, RED])
         + labs(x="Return period (years)", y=response, colour="Level", linetype="Level")
         + labs(caption=f"Band: {interval:.0%} credible interval. Points: observations{moved}.")
@@ -81,10 +58,6 @@ def return_levels(
             else theme()
         )
     )
-
-
-def _in_full(breaks: list[float]) -> list[str]:
-    return [f"{value:,.10g}" for value in breaks]
 
 
 def by_threshold(table: pd.DataFrame, response: str) -> p9.ggplot:

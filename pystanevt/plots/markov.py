@@ -21,7 +21,7 @@ _STATES_WITH_VALUES = 15
 
 def heatmap(matrix: pd.DataFrame, allowed: np.ndarray, steps: int) -> p9.ggplot:
     """Draw a transition matrix, its first row on top. Forbidden cells are blank."""
-    cells = matrix.stack().rename("p").reset_index()
+    cells = pd.DataFrame({"p": matrix.stack()}).reset_index()
     cells = cells.assign(origin=in_order(cells["from"]), to=in_order(cells["to"]))
     cells = cells.assign(text=cells["p"].map("{:.2f}".format), dark=cells["p"] > 0.55)
     states, side = list(cells["to"].cat.categories), np.clip(2.2 + 0.42 * len(matrix), 4, 8)

@@ -41,10 +41,10 @@ def labs(**labels: Any) -> p9.labs:
     return p9.labs(**{name: literal(text) for name, text in labels.items()})
 
 
-def in_order(values: Iterable[Any]) -> pd.Categorical:
+def in_order(values: Iterable[Any]) -> "pd.Categorical[str]":
     """Return labels that keep their order of appearance in panels and legends."""
     codes, distinct = pd.factorize(pd.Series(values))
-    return pd.Categorical.from_codes(codes, [literal(value) for value in distinct])
+    return pd.Categorical.from_codes(codes, pd.Index([literal(value) for value in distinct]))
 
 
 def colours(count: int) -> list[str]:
@@ -72,3 +72,18 @@ def whole_breaks(ends: tuple[float, float]) -> list[float]:
 def round_breaks(ends: tuple[float, float]) -> list[float]:
     """Return a few breaks, at whole numbers if the axis spans several."""
     return list(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*ends))
+
+
+def in_full(breaks: list[float]) -> list[str]:
+    """Return an axis's labels with thousands separators, and never in powers of ten."""
+    return [f"{value:,.10g}" for value in breaks]
+
+
+def describe_rows(table: pd.DataFrame, covariates: list[str]) -> list[str]:
+    """Return a label such as ``year = 1990`` for each row."""
+
+    def pair(name: str, value: object) -> str:
+        return f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
+
+    rows = table.iloc[:, : len(covariates)].to_numpy(object)
+    return [", ".join(map(pair, covariates, row)) for row in rows]

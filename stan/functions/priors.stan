@@ -19,26 +19,8 @@ real stated_prior_lpdf(real x, int family, data array[] real a) {
 }
 
 /**
- * Map a free number into (low, high), either of which may be infinite,
- * and add the log Jacobian to the target.
- */
-real within_lp(real free, real low, real high) {
-  if (is_inf(low) && is_inf(high)) {
-    return free;
-  } else if (is_inf(high)) {
-    target += free;
-    return low + exp(free);
-  } else if (is_inf(low)) {
-    target += free;
-    return high - exp(free);
-  }
-  target += log(high - low) + log_inv_logit(free) + log1m_inv_logit(free);
-  return low + (high - low) * inv_logit(free);
-}
-
-/**
  * Log density, up to a constant, of a number u whose prior is on u itself or on exp(u).
  */
-real coordinate_prior(real u, int on_exp, int family, data array[] real a) {
+real parameter_prior(real u, int on_exp, int family, data array[] real a) {
   return on_exp ? stated_prior_lpdf(exp(u) | family, a) + u : stated_prior_lpdf(u | family, a);
 }

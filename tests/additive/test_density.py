@@ -8,6 +8,7 @@ from scipy import linalg, stats
 import pystanevt as pse
 from pystanevt.backend.cmdstan import log_density
 from pystanevt.backend.programs import program
+from studies.records import problem_of
 from tests.oracles import assert_same_quantiles, importance_sample, log_jacobian
 
 GAPS = {
@@ -29,17 +30,17 @@ def panel(gaps="few", size=90):
 class Dense:
     """The model written out with an n x n covariance, in the data's units."""
 
-    def __init__(self, posterior):
-        self.posterior, record, mean = posterior, posterior.record, posterior.mean
-        self.x, self.y = mean.unit * mean.columns(record.frame), record.y - mean.origin
+    def __init__(self, problem):
+        self.problem, record, mean = problem, problem.prepared.record, problem.prepared.mean
+        self.x, self.y = mean.unit * mean.columns(record.frame), problem.prepared.y - mean.origin
         t, series = record.timeline.positions, record.timeline.series
         self.apart = np.where(series == series[:, None], np.abs(t - t[:, None]), np.inf)
 
     def parts(self, p):
-        design, unit = self.posterior.mean.design, self.posterior.unit
+        design, unit = self.problem.prepared.mean.design, self.problem.prepared.mean.unit
         centre, sds = np.zeros(design.width), np.full(design.width, 2.5)
-        for at, c in enumerate(self.posterior.mean.coordinates):
-            if c.name in self.posterior.stated:
+        for at, c in enumerate(self.problem.prepared.mean.parameters):
+            if c.name in self.problem.prepared.stated:
                 value, sd = (*vars(c.prior).values(), 0)[:2]
                 centre[at], sds[at] = (value - c.shift) / c.stretch, sd / c.stretch
         for basis, block in zip(design.bases, design.blocks, strict=True):
@@ -53,10 +54,10 @@ class Dense:
         return stats.norm.logpdf(white).sum() - np.log(root.diagonal()).sum()
 
 
-def parameters(posterior, free):
-    rho, *logs = posterior.density.constrain(free[None])[0][0]
-    names = [c.name for c in posterior.coordinates]
-    return dict(zip(names, [rho, *(posterior.unit * np.exp(logs))], strict=True))
+def parameters(problem, free):
+    rho, *logs = problem.density.constrain(free[None])[0][0]
+    names = [c.name for c in problem.table.parameters]
+    return dict(zip(names, [rho, *(problem.prepared.mean.unit * np.exp(logs))], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -87,15 +88,15 @@ def parameters(posterior, free):
 )
 def test_log_prob_equals_a_dense_normal(formula, gaps, options, tolerance):
     model = pse.GaussianAR1(formula, time="t", series="id", step=1, **options)
-    posterior = model._posterior(panel(gaps), prior_only=False)
-    density, dense = posterior.density, Dense(posterior)
-    moving = [c for c in posterior.coordinates if not c.fixed]
+    problem = problem_of(model, panel(gaps))
+    density, dense = problem.density, Dense(problem)
+    moving = [c for c in problem.table.parameters if not c.fixed]
 
     def by_scipy(free):
-        p = parameters(posterior, free)
+        p = parameters(problem, free)
         prior = sum(c.prior.distribution().logpdf(p[c.name]) for c in moving)
         change = log_jacobian(
-            lambda f: np.array([parameters(posterior, f)[c.name] for c in moving]), free
+            lambda f: np.array([parameters(problem, f)[c.name] for c in moving]), free
         )
         return dense.log_density(p) + prior + change
 
@@ -112,23 +113,23 @@ def test_log_prob_equals_a_dense_normal(formula, gaps, options, tolerance):
 
 def test_coefficients_given_the_variances_match_the_closed_form():
     model = pse.GaussianAR1("y ~ s(x, k=6) + s(id, bs='re')", time="t", series="id")
-    posterior = model._posterior(panel(), prior_only=False)
-    free, dense = np.array([1.0, -1, -0.5, -2]), Dense(posterior)
-    _, prior, errors = dense.parts(parameters(posterior, free))
+    problem = problem_of(model, panel())
+    free, dense = np.array([1.0, -1, -0.5, -2]), Dense(problem)
+    _, prior, errors = dense.parts(parameters(problem, free))
     information = dense.x.T @ np.linalg.solve(errors, dense.x)
     covariance = np.linalg.inv(information + np.linalg.inv(prior))
     mean = covariance @ dense.x.T @ np.linalg.solve(errors, dense.y)
-    theta = np.tile(posterior.density.constrain(free[None])[0], (len(mean) + 1, 1))
-    centre, *moved = posterior.density.coefficients(theta, np.eye(len(mean) + 1, len(mean), -1))
+    theta = np.tile(problem.density.constrain(free[None])[0], (len(mean) + 1, 1))
+    centre, *moved = problem.density.coefficients(theta, np.eye(len(mean) + 1, len(mean), -1))
     np.testing.assert_allclose(centre, mean, atol=1e-9)
     np.testing.assert_allclose((moved - centre).T @ (moved - centre), covariance, atol=1e-9)
-    freedom = posterior.density.degrees_of_freedom(theta[:1])[0]
+    freedom = problem.density.degrees_of_freedom(theta[:1])[0]
     np.testing.assert_allclose(freedom, np.diag(covariance @ information), atol=1e-8)
 
 
 def test_the_posterior_matches_an_importance_sampler():
     model, data = pse.GaussianAR1("y ~ s(x, k=6)", time="t", series="id"), panel(size=30)
-    fit, dense = model.fit(data, seed=1), Dense(model._posterior(data, prior_only=False))
+    fit, dense = model.fit(data, seed=1), Dense(problem_of(model, data))
     names = ["rho", "sigma", "smooth_sd[s(x)]"]
     priors = [fit.priors.loc[name, "prior"].distribution() for name in names]
 
@@ -154,11 +155,11 @@ def test_the_posterior_matches_an_importance_sampler():
 def test_chunks_do_not_change_the_density(monkeypatch):
     def heights():
         model = pse.GaussianAR1("y ~ s(x)", time="t", series="id")
-        return model._posterior(panel(), prior_only=False).density.log_posterior(np.eye(3))
+        return problem_of(model, panel()).density.log_posterior(np.eye(3))
 
     def by_sevens(count, *_):
         return (slice(start, min(start + 7, count)) for start in range(0, count, 7))
 
     whole = heights()
-    monkeypatch.setattr("pystanevt.additive.moments.chunks", by_sevens)
+    monkeypatch.setattr("pystanevt.additive.problem.moments.chunks", by_sevens)
     np.testing.assert_allclose(heights(), whole, rtol=1e-12)

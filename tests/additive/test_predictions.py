@@ -133,7 +133,9 @@ def test_the_pointwise_log_likelihood_sums_to_the_joint(known, data):
     assert float(pointwise.sum()) == pytest.approx(
         stats.multivariate_normal(mean, covariance).logpdf(data["y"])
     )
-    np.testing.assert_allclose(known._log_likelihood(slice(30, 40))[:, 0], pointwise[30:40])
+    np.testing.assert_allclose(
+        known.predictor.log_likelihood(np.arange(30, 40))[:, 0], pointwise[30:40]
+    )
 
 
 @pytest.mark.parametrize("size", [80, 3000])

@@ -8,7 +8,6 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -16,6 +15,8 @@ import pytest
 
 import pystanevt as pse
 from pystanevt.backend import nuts
+from studies.records import problem_of
+from tests import families
 
 FIT = "pse.GEV('flow ~ year').fit(pse.datasets.salt_river(), seed=1{})"
 
@@ -27,7 +28,7 @@ def chains_of(process):
 
 
 @pytest.fixture
-def scratch(tmp_path, monkeypatch):
+def scratch(tmp_path, monkeypatch, trend_fit):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     return tmp_path
 
@@ -84,25 +85,62 @@ assert state() == before
 
 
 @pytest.fixture
-def target(maxima):
-    posterior = pse.GEV("tmax ~ 1")._posterior(maxima, prior_only=False)
-    return posterior.nuts_target(2, np.random.default_rng(0))
+def arguments(maxima):
+    problem = problem_of(pse.GEV("tmax ~ 1"), maxima)
+    return problem.program, problem.stan_data(), problem.start(2, np.random.default_rng(0))
 
 
-def test_an_error_carries_stans_own_words(target):
-    broken = replace(target[0], data={**target[0].data, "E": -1})
-    with pytest.raises(pse.SamplingError, match="E is -1, but must be greater") as caught:
-        nuts.run_nuts(broken, target[1], draws=10, seed=1)
-    assert isinstance(caught.value.__cause__, subprocess.CalledProcessError)
+def test_an_error_carries_stans_own_words(arguments):
+    program, data, start = arguments
+    with pytest.raises(pse.SamplingError, match="N_exact is -1, but must be greater") as caught:
+        nuts.run_nuts(program, data | {"N_exact": -1}, start, draws=10, seed=1)
+    assert isinstance(caught.value.__cause__, RuntimeError)
 
 
-def test_draws_cut_short_by_a_full_disk_are_not_used(target, monkeypatch):
-    run_all = nuts._run_all
+@pytest.mark.parametrize("kept", [0, 1500, 5000])
+def test_draws_cut_short_by_a_full_disk_are_not_used(arguments, monkeypatch, kept):
+    from cmdstanpy import CmdStanMCMC
 
-    def then_cut(commands, folder, *rest):
-        run_all(commands, folder, *rest)
-        os.truncate(folder / "draws1.csv", 5000)
+    read = CmdStanMCMC.from_files
 
-    monkeypatch.setattr(nuts, "_run_all", then_cut)
-    with pytest.raises(pse.SamplingError, match=r"cut short.*TMPDIR"):
-        nuts.run_nuts(*target, draws=500, seed=1)
+    def cut_then_read(csv_files, **others):
+        os.truncate(csv_files[1], kept)
+        return read(csv_files, **others)
+
+    monkeypatch.setattr(CmdStanMCMC, "from_files", cut_then_read)
+    with pytest.raises(pse.SamplingError, match=r"(?s)cut short.*TMPDIR"):
+        nuts.run_nuts(*arguments, draws=500, seed=1)
+
+
+@pytest.mark.parametrize("name", families.NAMES + families.THRESHOLD_NAMES)
+def test_every_family_samples_through_cmdstanpy(name, monkeypatch):
+    from cmdstanpy import CmdStanModel
+
+    sample, results, case = CmdStanModel.sample, [], families.case(name)
+
+    def recorded(self, **options):
+        results.append(sample(self, **options))
+        return results[-1]
+
+    monkeypatch.setattr(CmdStanModel, "sample", recorded)
+    tree = case.model.fit(case.data, seed=1).to_arviz()
+    np.testing.assert_array_equal(
+        tree["sample_stats"]["lp"], results[-1].method_variables()["lp__"].T
+    )
+
+
+def test_the_callers_thread_count_and_logging_are_kept(maxima, trend_fit, monkeypatch, caplog):
+    monkeypatch.setenv("STAN_NUM_THREADS", "7")
+    with caplog.at_level("DEBUG"), ThreadPoolExecutor(2) as threads:
+        list(threads.map(lambda seed: trend_fit.model.fit(maxima, seed=seed), [1, 2]))
+    assert os.environ["STAN_NUM_THREADS"] == "7"
+    assert not [record for record in caplog.records if record.name == "cmdstanpy"]
+
+
+def test_progress_counts_the_draws_that_have_been_written(tmp_path):
+    counts, chain = nuts._new_draws(tmp_path), tmp_path / "chain.csv"
+    chain.write_text("# settings\n# more\n1,2\n3,4\n")
+    first = next(counts)
+    with chain.open("a") as file:
+        file.write("5,6\n")
+    assert (first, next(counts), next(counts)) == (2, 1, 0)

@@ -19,7 +19,7 @@ MAKEFILE = """CMDSTAN_VERSION := {version}
 %: %.stan
 \techo built >> builds.log; sleep 0.2
 \t! grep nonsense $<
-\tprintf '#!/bin/sh\\necho stan_version_major\\n' > $@; chmod +x $@
+\tprintf '#!/bin/sh\\necho stan_version_major=2\\necho stan_version_minor=39\\n' > $@; chmod +x $@
 """
 PROGRAM = Program("toy", "// Version: 1\n")
 
@@ -103,7 +103,7 @@ def test_a_damaged_executable_is_rebuilt(installs, contents):
 
 def test_what_a_killed_compile_left_is_cleared(installs):
     path = PROGRAM.executable()
-    path.rename(path.with_suffix(".partial"))
+    path.unlink()
     (path.with_suffix(".build") / "half").mkdir(parents=True)
     assert {item.suffix for item in PROGRAM.executable().parent.iterdir()} <= {"", ".lock"}
 

@@ -5,6 +5,7 @@ from scipy import stats
 
 import pystanevt as pse
 from pystanevt.checks import criteria
+from pystanevt.results.parts import refit, thinned
 from studies.records import ar1_errors, chain_record, peaks_record, trend_record
 from tests import families
 from tests.checks.chains import log_likelihood
@@ -34,7 +35,7 @@ def test_dic_matches_its_definition(trend_fit, maxima):
             ).sum()
         )
 
-    fit = trend_fit._thinned(200)
+    fit = thinned(trend_fit, 200)
     mean, at_mean = fit.draws().apply(deviance, axis=1).mean(), deviance(fit.draws().mean())
     assert fit.dic().p == pytest.approx(mean - at_mean)
     assert fit.dic().deviance == pytest.approx(2 * mean - at_mean)
@@ -55,8 +56,7 @@ def test_an_exact_refit_agrees_with_psis_where_k_is_low(name):
     fit = families.fitted(name)
     terms = fit.loo().pointwise.query("pareto_k < 0.5 and not refitted")
     term = terms["p"].idxmax()
-    refit = fit._refit(fit.model, fit._posterior_again(omit=term))
-    assert refit._held_out_lpd(fit, term) == pytest.approx(
+    assert refit(fit, omit=term).predictor.held_out_lpd(term) == pytest.approx(
         terms.at[term, "elpd"], abs=0.02 + terms.at[term, "p"] / 4
     )
 

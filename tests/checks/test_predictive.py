@@ -86,9 +86,9 @@ def test_calibration_passes_a_sound_sampler_and_fails_a_narrow_one(monkeypatch):
     result = pse.simulation_calibration(model, data, **settings)
     assert result.ok
     assert "shape" in drawn_texts(result.plot())
-    height = pse.extremes.posterior.ExtremesPosterior.log_posterior
+    height = pse.extremes.problem.gev.GevProblem.log_posterior
     monkeypatch.setattr(
-        "pystanevt.extremes.posterior.ExtremesPosterior.log_posterior",
+        "pystanevt.extremes.problem.gev.GevProblem.log_posterior",
         lambda self, free: 3 * height(self, free),
     )
     assert not pse.simulation_calibration(model, data, **settings).ok

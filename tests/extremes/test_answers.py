@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import pystanevt as pse
-from pystanevt.core import mixtures
-from pystanevt.extremes.distribution import Gev
+from pystanevt.extremes.distributions.gev import Gev
+from pystanevt.predictive import mixtures
 from studies.records import trend_record
 from tests.oracles import drawn_texts
 

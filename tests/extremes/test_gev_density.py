@@ -6,8 +6,7 @@ from scipy import special, stats
 
 import pystanevt as pse
 from pystanevt.backend.cmdstan import log_density
-from pystanevt.backend.programs import program
-from studies.records import trend_record
+from studies.records import problem_of, trend_record
 from tests.oracles import log_jacobian
 
 DATA = trend_record(12, 0.1, np.random.default_rng(0)).assign(x=np.cos(np.arange(12)))
@@ -27,8 +26,8 @@ PRIORS = [
 ]
 
 
-def stan(posterior, free):
-    return log_density(program("gev").executable(), posterior.density.stan_data(), {"free": free})
+def stan(problem, free):
+    return log_density(problem.program.executable(), problem.stan_data(), {"free": free})
 
 
 @pytest.mark.parametrize("minima", [False, True])
@@ -37,11 +36,11 @@ def test_log_prob_with_its_jacobian_equals_scipy(stated, minima):
     priors = WEAK | stated
     scale = "~ x" if "log_scale[x]" in priors else "~ 1"
     model = pse.GEV("y ~ year", scale=scale, minima=minima, prior=priors)
-    posterior = model._posterior(DATA, prior_only=False)
+    problem = problem_of(model, DATA)
     moving = [name for name, prior in priors.items() if not isinstance(prior, pse.Fixed)]
 
     def parameters(free):
-        reported = posterior.report(posterior.density.constrain(free[None])).parameters
+        reported = problem.report(problem.density.constrain(free[None])).parameters
         return {name: values[0] for name, values in reported.items()}
 
     def by_scipy(free):
@@ -55,14 +54,14 @@ def test_log_prob_with_its_jacobian_equals_scipy(stated, minima):
 
     points = np.random.default_rng(1).normal(0, 0.6, (4, len(moving)))
     expected = np.array([by_scipy(free) for free in points])
-    in_stan = np.array([stan(posterior, free)[0] for free in points])
+    in_stan = np.array([stan(problem, free)[0] for free in points])
     np.testing.assert_allclose(in_stan - in_stan[0], expected - expected[0], rtol=1e-7, atol=1e-6)
-    np.testing.assert_allclose(posterior.density.log_posterior(points), in_stan, rtol=1e-10)
+    np.testing.assert_allclose(problem.density.log_posterior(points), in_stan, rtol=1e-10)
 
 
 def test_log_prob_equals_the_mapping_written_out_by_hand():
     """Here not even the mapping comes from the package."""
-    posterior = pse.GEV("y ~ year")._posterior(DATA, prior_only=False)
+    problem = problem_of(pse.GEV("y ~ year"), DATA)
     y, t = stats.zscore(DATA["y"]), stats.zscore(DATA["year"])
 
     def by_hand(free):
@@ -75,17 +74,17 @@ def test_log_prob_equals_the_mapping_written_out_by_hand():
         return stats.genextreme.logpdf(z, -shape).sum() - len(y) * free[2] + prior + jacobian
 
     points = [*np.random.default_rng(2).normal(0, 1, (5, 4)), [-4, 0, 1, 0], [4, 0, 1, 0]]
-    gaps = [stan(posterior, free)[0] - by_hand(np.array(free)) for free in points]
+    gaps = [stan(problem, free)[0] - by_hand(np.array(free)) for free in points]
     np.testing.assert_allclose(gaps, gaps[0], atol=1e-6)
 
 
 @pytest.mark.parametrize("offset", [0, 1e-12, -1e-7, 3e-5, -1e-4, 1e-3])
 def test_value_and_gradient_are_smooth_through_the_gumbel_case(offset):
     model = pse.GEV("y ~ year", prior={"shape": pse.Uniform(-0.1, 0.1)})
-    posterior = model._posterior(DATA, prior_only=False)
+    problem = problem_of(model, DATA)
     free = np.array([-0.3, 0.2, -0.2, offset])
-    value, gradient = stan(posterior, free)
-    height = posterior.density.log_posterior
+    value, gradient = stan(problem, free)
+    height = problem.density.log_posterior
     assert value == pytest.approx(height(free[None])[0], rel=1e-12)
     slopes = (height(free + 1e-5 * np.eye(4)) - height(free - 1e-5 * np.eye(4))) / 2e-5
     np.testing.assert_allclose(gradient, slopes, rtol=1e-6, atol=1e-7)

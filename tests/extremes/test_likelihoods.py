@@ -1,5 +1,7 @@
 """Each further likelihood and prior: Stan against SciPy, and NUTS against an importance sampler."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +10,7 @@ from scipy.stats import genextreme, genpareto
 
 import pystanevt as pse
 from pystanevt.backend.cmdstan import log_density
-from pystanevt.backend.programs import program
-from studies.records import peaks_record, trend_record
+from studies.records import peaks_record, problem_of, trend_record
 from tests.oracles import assert_same_quantiles, importance_sample, log_jacobian
 
 BLOCKS = trend_record(25, 0.1, np.random.default_rng(0))
@@ -211,7 +212,7 @@ CASES = {
 
 def by_scipy(name, points):
     model, _, likelihood = CASES[name]
-    p = dict(zip(model._stated, points.T[..., None], strict=True))
+    p = dict(zip(model.settings.stated, points.T[..., None], strict=True))
     priors = sum(
         prior.distribution().logpdf(p[key][:, 0])
         for key, prior in model.prior.items()
@@ -220,24 +221,24 @@ def by_scipy(name, points):
     return likelihood(p) + priors
 
 
-def in_stan(posterior, points):
-    data = posterior.density.stan_data()
+def in_stan(problem, points):
+    data = problem.stan_data()
     return np.array(
-        [log_density(program("gev").executable(), data, {"free": free})[0] for free in points]
+        [log_density(problem.program.executable(), data, {"free": free})[0] for free in points]
     )
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_log_prob_with_its_jacobian_equals_scipy(name):
     model, data, _ = CASES[name]
-    posterior = model._posterior(data, prior_only=False)
+    problem = problem_of(model, data)
 
     def parameters(free):
-        return posterior.report(posterior.density.constrain(free[None])).stacked(
-            list(model._stated)
+        return problem.report(problem.density.constrain(free[None])).stacked(
+            list(model.settings.stated)
         )[0]
 
-    peak = posterior.peak
+    peak = problem.mode
     points = (
         peak.centre
         + 1.5 * np.random.default_rng(1).normal(size=(4, len(peak.centre))) @ peak.root.T
@@ -245,16 +246,16 @@ def test_log_prob_with_its_jacobian_equals_scipy(name):
     expected = by_scipy(name, np.array([*map(parameters, points)])) + [
         log_jacobian(parameters, f) for f in points
     ]
-    found = in_stan(posterior, points)
+    found = in_stan(problem, points)
     np.testing.assert_allclose(found - found[0], expected - expected[0], atol=1e-5)
-    np.testing.assert_allclose(posterior.log_posterior(points), found, rtol=1e-9)
+    np.testing.assert_allclose(problem.log_posterior(points), found, rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_posterior_matches_an_importance_sampler(name):
     model, data, _ = CASES[name]
     fit = model.fit(data, seed=1)
-    draws = fit.draws(list(model._stated)).to_numpy()
+    draws = fit.draws(list(model.settings.stated)).to_numpy()
     oracle = importance_sample(
         lambda points: by_scipy(name, points), draws, np.random.default_rng(0), 20_000
     )
@@ -265,9 +266,10 @@ def test_the_posterior_matches_an_importance_sampler(name):
 def test_the_pointwise_log_likelihood_sums_to_scipys(name):
     model, data, likelihood = CASES[name]
     fit = model.fit(data, seed=1, method="importance")
-    draws = fit.draws(list(model._stated)).to_numpy()[:50]
-    expected = likelihood(dict(zip(model._stated, draws.T[..., None], strict=True)))
-    found = np.vstack([fit._log_likelihood(part) for part in (slice(3), slice(3, None))]).sum(
+    draws = fit.draws(list(model.settings.stated)).to_numpy()[:50]
+    expected = likelihood(dict(zip(model.settings.stated, draws.T[..., None], strict=True)))
+    terms = np.arange(len(fit.predictor.observed()))
+    found = np.vstack([fit.predictor.log_likelihood(part) for part in np.split(terms, [3])]).sum(
         axis=0
     )[:50]
     np.testing.assert_allclose(found - found[0], expected - expected[0], atol=1e-8)
@@ -278,7 +280,11 @@ def test_the_pointwise_log_likelihood_sums_to_scipys(name):
 )
 def test_minima_mirror_maxima(name):
     model, data, _ = CASES[name]
-    arguments, mirrored = model._arguments() | {"minima": True, "prior": None}, data.copy()
+    arguments, mirrored = (
+        {f.name: getattr(model, f.name) for f in dataclasses.fields(model)}
+        | {"minima": True, "prior": None},
+        data.copy(),
+    )
     for column in {"y", "u", "low", "high"} & set(data):
         mirrored[column] *= -1
     if isinstance(arguments.get("threshold"), float):
@@ -300,25 +306,22 @@ def test_levels_outside_the_support_are_allowed():
     """A threshold above the end point is never passed, and a bound below the other end is void."""
     data = BOUNDED.assign(low=BOUNDED["low"].replace(27, -40))
     model = pse.GEV("y ~ 1", bounds=("low", "high"), history={"years": 30, "threshold": 90})
-    posterior = model._posterior(data, prior_only=False)
+    problem = problem_of(model, data)
     points = np.array([[-0.3, -0.2, shape] for shape in (-4, -1, 0, 1, 3)])
-    np.testing.assert_allclose(
-        posterior.log_posterior(points), in_stan(posterior, points), rtol=1e-9
-    )
+    np.testing.assert_allclose(problem.log_posterior(points), in_stan(problem, points), rtol=1e-9)
     assert model.fit(data, seed=1).diagnostics.ok
 
 
 def test_smooths_have_normal_priors_of_their_sd():
     model = pse.GEV("y ~ s(year, k=5)", scale="~ s(year, k=4)")
-    posterior = model._posterior(BLOCKS, prior_only=False)
-    priors = posterior.state["priors"]
+    problem = problem_of(model, BLOCKS)
+    priors = problem.prepared.priors
     designs = [
-        part.design.full_matrix(BLOCKS.astype(float))
-        for part in (posterior.location, posterior.log_scale)
+        part.design.full_matrix(BLOCKS.astype(float)) for part in problem.prepared.linear.values()
     ]
 
     def parameters(free):
-        draws = posterior.report(posterior.density.constrain(free[None]))
+        draws = problem.report(problem.density.constrain(free[None]))
         return np.hstack([draws.stacked(list(priors)), *draws.latent.values()])[0]
 
     def expected(free):
@@ -339,9 +342,9 @@ def test_smooths_have_normal_priors_of_their_sd():
         )
 
     points = np.random.default_rng(1).normal(0, 0.5, (4, 12))
-    found, wanted = in_stan(posterior, points), np.array([*map(expected, points)])
+    found, wanted = in_stan(problem, points), np.array([*map(expected, points)])
     np.testing.assert_allclose(found - found[0], wanted - wanted[0], atol=1e-5)
-    np.testing.assert_allclose(posterior.log_posterior(points), found, rtol=1e-9)
+    np.testing.assert_allclose(problem.log_posterior(points), found, rtol=1e-9)
     fit = model.fit(BLOCKS, seed=1)
     flat = pse.GEV("y ~ s(year, k=5)", scale="~ s(year, k=4)").fit(
         BLOCKS, seed=2, method="metropolis", thin=25

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from scipy.stats import genextreme, genpareto
 
 import pystanevt as pse
-from studies.records import gauge_record, peaks_record
+from studies.records import gauge_record, peaks_record, problem_of
 from tests.oracles import drawn_texts
 
 SUMMER = {"threshold": 110, "months": (7, 8)}
@@ -106,10 +106,7 @@ def test_hours_give_stan_the_same_data_as_days():
     hours = days.reindex(pd.date_range("2001", "2021", freq="h", inclusive="left"), fill_value=0)
     model = pse.PointProcess("y ~ year", threshold=3)
     np.testing.assert_equal(
-        *(
-            model._posterior(s.to_frame(), prior_only=False).density.stan_data()
-            for s in (days, hours)
-        )
+        *(problem_of(model, s.to_frame()).density.stan_data() for s in (days, hours))
     )
 
 
@@ -118,9 +115,9 @@ def test_a_trend_in_the_time_itself_is_collapsed_without_harm(monkeypatch):
         gauge_record(30, "D", np.random.default_rng(1)).reset_index(),
         pse.PointProcess("y ~ date", threshold=3),
     )
-    assert len(model._read(table).kept["exposure"]) < 600
+    assert len(model.prepare(table).sample.exposure) < 600
     quick = model.mle(table)
-    monkeypatch.setattr("pystanevt.extremes.exceedances._MOST_EXACT_ROWS", 10**9)
+    monkeypatch.setattr("pystanevt.extremes.data.exposure._MOST_EXACT_ROWS", 10**9)
     exact = model.mle(table)
     names = ["location[date]", "scale", "shape"]
     assert (

@@ -31,9 +31,9 @@ class Deadly(pse.GEV):
 
     spent: str | None = None
 
-    def _read(self, data):
+    def prepare(self, data):
         if data["site"].iloc[0] == "s13" and not (self.spent and Path(self.spent).exists()):
             if self.spent:
                 Path(self.spent).touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return super()._read(data)
+        return super().prepare(data)

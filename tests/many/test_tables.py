@@ -58,10 +58,10 @@ def test_a_bad_series_spoils_no_other(many, monkeypatch):
     data.loc[data["site"] == "s01", "y"] = 5.0
     data.loc[data.index[data["site"] == "s02"][3], "y"] = -9999
     data.loc[data["site"] == "s03", "y"] = np.nan
-    read = pse.GEV._read
+    read = pse.GEV.prepare
     monkeypatch.setattr(
         pse.GEV,
-        "_read",
+        "prepare",
         lambda self, rows: 1 / 0 if "s04" in set(rows["site"]) else read(self, rows),
     )
     with pytest.warns(pse.ConvergenceWarning, match="3 refused, 1 failed"):

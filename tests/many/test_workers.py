@@ -77,9 +77,11 @@ def test_a_killed_run_resumes(usual, tmp_path, monkeypatch):
         "checkpoint=sys.argv[2], **LEVELS)"
     )
     assert subprocess.run([sys.executable, "-c", script, spent, folder]).returncode == -9
-    fitted, read = [], pse.GEV._read
+    fitted, read = [], pse.GEV.prepare
     monkeypatch.setattr(
-        pse.GEV, "_read", lambda self, rows: fitted.append(rows["site"].iloc[0]) or read(self, rows)
+        pse.GEV,
+        "prepare",
+        lambda self, rows: fitted.append(rows["site"].iloc[0]) or read(self, rows),
     )
     model, unseeded = (
         Deadly("y ~ year", spent=spent),

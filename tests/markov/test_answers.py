@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pystanevt as pse
-from pystanevt.markov import passage
+from pystanevt.markov.kernels import passage
 from tests import families
 from tests.oracles import drawn_texts
 

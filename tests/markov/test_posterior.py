@@ -8,6 +8,7 @@ from scipy import special, stats
 import pystanevt as pse
 from pystanevt.backend.cmdstan import log_density
 from pystanevt.backend.programs import program
+from studies.records import problem_of
 from tests.oracles import assert_same_quantiles
 
 # Rain on Alofi in three classes (Avery and Henderson, 1999).
@@ -65,10 +66,8 @@ def test_with_gaps_nuts_matches_importance_sampling(prior):
 
 
 def test_the_program_equals_scipy():
-    posterior = pse.MarkovChain(range(3), prior=pse.rbf_prior(3))._posterior(
-        PAIRS, prior_only=False
-    )
-    shapes, rng = posterior.concentration.ravel(), np.random.default_rng(0)
+    problem = problem_of(pse.MarkovChain(range(3), prior=pse.rbf_prior(3)), PAIRS)
+    shapes, rng = problem.concentration.ravel(), np.random.default_rng(0)
     small, differences = shapes < 1, []
     for _ in range(3):
         gammas, exponentials = rng.normal(size=9), rng.normal(size=small.sum())
@@ -80,7 +79,7 @@ def test_the_program_equals_scipy():
             + log_likelihood(special.softmax(weights.reshape(3, 3), axis=1), PAIRS.query("gap > 1"))
         )
         point = {"log_gamma": gammas, "log_exponential": exponentials}
-        found, _ = log_density(program("markov").executable(), posterior.stan_data(), point)
+        found, _ = log_density(program("markov").executable(), problem.stan_data(), point)
         differences.append(found - expected)
     assert np.ptp(differences) < 1e-8
 

@@ -1,0 +1,1 @@
+"""The processes that the errors may follow, one to a file. Each subclasses `ErrorProcess`."""

@@ -1,1 +1,0 @@
-"""What every family shares: the model, the fit, sampling, scores and storage."""

@@ -1,0 +1,93 @@
+"""The ``years`` for which a threshold was watched, by unit, covariates and level."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.extremes.data.exceedances import PeakSettings
+from pystanevt.extremes.data.observations import SHARED
+from pystanevt.extremes.records.record import Record
+from pystanevt.formula.covariates import distinct_rows, read_covariates, read_like
+from pystanevt.inputs.columns import cite, column, label_codes, numbers
+from pystanevt.inputs.options import listing
+from pystanevt.inputs.tables import calendar_columns, years_of
+
+_MOST_EXACT_ROWS = 5000
+_CELLS = 500
+
+
+def observed_years(record: Record, usable: np.ndarray) -> np.ndarray:
+    """Return the share of its season for which each usable row in the seasons stands."""
+    seasons = record.season_of(np.arange(len(record.rows)))
+    days, seasons = record.spans[seasons >= 0][usable], seasons[seasons >= 0][usable]
+    years = days / record.seasons["days"].to_numpy()[seasons]
+    return years / np.maximum(np.bincount(seasons, years), 1)[seasons]
+
+
+def refuse_unexposed_years(exposure: pd.DataFrame, years: pd.Index) -> None:
+    """Refuse peaks in calendar years that the user's table of exposure does not reach."""
+    if "year" not in calendar_columns(exposure):
+        return
+    # A water year may differ by one from the calendar's.
+    first, last = exposure["year"].min() - 1, exposure["year"].max() + 1
+    if len(outside := years[(years < first) | (years > last)].unique()):
+        raise InputError(f"Some peaks lie where exposure has no years: {listing(outside, 5)}.")
+
+
+def stated_exposure(
+    settings: PeakSettings, table: pd.DataFrame, peaks: pd.DataFrame, own: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the user's table of exposure, and the peaks with their ``own`` rows read like it."""
+    name, years = settings.threshold_column, years_of(table, "exposure")
+    frame = read_covariates(
+        table, [] if settings.constant_rate else settings.common.formulas.values()
+    )
+    if isinstance(settings.threshold, str) and not settings.constant_rate:
+        y = peaks[settings.common.response].to_numpy()
+        frame[name] = settings.between_steps(numbers(column(table, name)), y)
+    else:
+        frame[name] = peaks[name].iloc[0]
+    for name in settings.rate_covariates:
+        peaks[name] = read_like(own, frame, [name])[name].array
+        if frame[name].dtype.kind == "f":
+            values = np.unique(frame[name][years > 0])
+            slack = np.diff(values).max(initial=0) * 0.999
+            outside = ~peaks[name].between(values[0] - slack, values[-1] + slack).to_numpy()
+            if outside.any():
+                raise InputError(
+                    f"Some peaks lie where exposure has no years: {name} is "
+                    f"{cite(peaks[name], outside)}."
+                )
+    return summed(settings, frame, np.full(len(frame), SHARED), years), peaks
+
+
+def summed(
+    settings: PeakSettings, frame: pd.DataFrame, units: np.ndarray, years: np.ndarray
+) -> pd.DataFrame:
+    """Sum the years of each unit's equal rows. If many differ, near ones count as equal."""
+    rows = frame[list(dict.fromkeys([*settings.rate_covariates, settings.threshold_column]))]
+    first, groups = distinct_rows(rows.set_axis(range(rows.shape[1]), axis=1).assign(unit=units))
+    if len(first) > _MOST_EXACT_ROWS:
+        cells = pd.DataFrame(dict(enumerate([units, *_cells(settings, rows)])))
+        first, groups = distinct_rows(cells)
+        # The middle row stands for its cell, so that errors cancel.
+        sizes = np.bincount(groups)
+        first = np.argsort(groups, kind="stable")[np.cumsum(sizes) - sizes + sizes // 2]
+    table = rows.iloc[first].assign(years=np.bincount(groups, years))
+    return table.set_axis(pd.Index(units[first], name="unit"))
+
+
+def _cells(settings: PeakSettings, rows: pd.DataFrame) -> list[Any]:
+    """Cut the threshold and each of the formulas' numbers into narrow cells."""
+    cells, quantities = [], [rows[settings.threshold_column].to_numpy()]
+    for formula in [] if settings.constant_rate else settings.common.formulas.values():
+        factors = [(factor, None) for term in formula.terms for factor in term]
+        for factor, period in factors + [(f, s.period) for s in formula.smooths for f in s.factors]:
+            if factor.column and rows[factor.column].dtype == "category":
+                cells.append(label_codes(rows[factor.column]))
+            else:
+                values = factor.evaluate(rows)
+                quantities.append(values % period if period else values)
+    return cells + [np.round((x - x.min()) / (np.ptp(x) or 1) * _CELLS) for x in quantities]

@@ -1,0 +1,1 @@
+"""The distributions of extremes in NumPy, one to a file. Each subclasses `Distribution`."""

@@ -1,0 +1,1 @@
+"""The extreme-value models as users specify them."""

@@ -1,0 +1,155 @@
+"""The generalised extreme-value model of block maxima or minima."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.extremes.data.maxima import Maxima, MaximaSettings, historical_years, read_maxima
+from pystanevt.extremes.data.prepared import ExtremesData, GevData
+from pystanevt.extremes.data.settings import ExtremesSettings
+from pystanevt.extremes.fit import ExtremesFit
+from pystanevt.extremes.models.base import ExtremesModel, gev_regression
+from pystanevt.extremes.predictor.maxima import MaximaPredictor
+from pystanevt.extremes.problem.gev import GevProblem
+from pystanevt.inference.sampling import Run
+from pystanevt.inputs import options
+from pystanevt.inputs.clock import Clock
+from pystanevt.inputs.columns import column, has_column, labels, numbers
+from pystanevt.inputs.layout import Layout
+from pystanevt.inputs.tables import freeze, thaw, years_of
+from pystanevt.priors import Prior
+
+
+@dataclass(frozen=True, repr=False)
+class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
+    """The generalised extreme-value distribution, with covariates in its location and log scale.
+
+    A positive shape is a heavy tail; SciPy's ``c`` is minus the shape.
+
+    Parameters
+    ----------
+    formula : str
+        The response and the location's terms, such as ``"tmax ~ year"``, ``"tmax ~ s(year)"``
+        or ``"flow ~ 1"``.
+    scale : str
+        The terms of the log scale.
+    minima : bool
+        Whether the data are block minima. Locations and levels keep the data's sign, and the
+        shape describes the lower tail.
+    blocks_per_year : float
+        12 for monthly maxima, 0.5 for those of two years. Return periods are always in years.
+    prior : dict, optional
+        Distributions by parameter, in the data's units, such as ``{"shape": Normal(0, 0.2)}``.
+        Those left out are weak; ``fit.priors`` shows what they came to.
+    fixed_dispersion : bool
+        Let the formula's terms multiply the location and the scale by one factor, as studies
+        of rainfall do. Their coefficients are then ``log_scale[...]``.
+    block : str, optional
+        The column that names each row's block, if the rows are the r largest of each.
+    largest : int, optional
+        With ``block``, use only so many of each block's values.
+    resolution : float, optional
+        The step to which the values were rounded.
+    bounds : pair of str, optional
+        Columns of lower and upper bounds, for values that are known only so far. Either may be
+        missing in a row; where one is given, the row's response is not used.
+    history : dict or pandas.DataFrame, optional
+        Years without a row, in which nothing passed a ``threshold``. Give their number, as in
+        ``{"years": 76, "threshold": 190_000}``, or their covariates, as in
+        ``{"year": range(1828, 1901), "threshold": 190_000}``. Historical floods are rows of the
+        data.
+
+    Examples
+    --------
+    >>> import pystanevt as pse
+    >>> daily = pse.datasets.phoenix()
+    >>> maxima = pse.block_maxima(daily.set_index("date")["tmax"], months=(7, 8))
+    >>> fit = pse.GEV("tmax ~ year").fit(maxima, seed=1)
+    >>> round(float(fit.return_level(100, at={"year": 1990})["median"].iloc[0]))
+    120
+    """
+
+    formula: str
+    _: KW_ONLY
+    scale: str = "~ 1"
+    minima: bool = False
+    blocks_per_year: float = 1
+    prior: Mapping[Any, Prior] | None = None
+    fixed_dispersion: bool = False
+    block: str | None = None
+    largest: int | None = None
+    resolution: float | None = None
+    bounds: tuple[str, str] | None = None
+    history: Any = None
+
+    def __post_init__(self) -> None:
+        self._set(
+            blocks_per_year=options.number("blocks_per_year", self.blocks_per_year, 0),
+            history=freeze(self.history, "history"),
+        )
+        super().__post_init__()
+        if self.bounds is not None:
+            if np.shape(self.bounds) != (2,):
+                raise InputError('bounds must name two columns, like ("low", "high").')
+            self._set(bounds=tuple(self.bounds))
+        lower, upper = self.bounds or (None, None)
+        options.check_columns(response=self.response, block=self.block, lower=lower, upper=upper)
+        if self.largest is not None:
+            self._set(largest=options.whole("largest", self.largest))
+            if self.block is None:
+                raise InputError(
+                    'largest needs the column that names the blocks, like block="year".'
+                )
+        if self.block and (self.bounds or self.resolution):
+            raise InputError("The r largest values must be exact: leave out bounds and resolution.")
+        if self.history:
+            historical_years(thaw(self.history), self.settings.covariates)
+
+    @cached_property
+    def settings(self) -> ExtremesSettings:
+        return self._location_and_scale(
+            self.scale, self.fixed_dispersion, blocks_per_year=self.blocks_per_year
+        )
+
+    def prepare(self, data: pd.DataFrame) -> GevData[Maxima]:
+        reading = MaximaSettings(self.settings, self.block, self.largest, self.bounds, self.history)
+        return GevData.build(self.settings, read_maxima(reading, data))
+
+    def problem(
+        self, prepared: ExtremesData[Maxima], *, prior_only: bool = False, omit: int | None = None
+    ) -> GevProblem:
+        return GevProblem(prepared, prior_only=prior_only, omit=omit)
+
+    def assemble(self, prepared: ExtremesData[Maxima], run: Run) -> ExtremesFit["GEV", Maxima]:
+        predictor = MaximaPredictor(prepared, gev_regression(prepared, run.draws))
+        return ExtremesFit(self, prepared, run, predictor)
+
+    def layout(self, data: pd.DataFrame, time: str | None) -> Layout:
+        blocks = labels(column(data, self.block)).codes if self.block else np.arange(len(data))
+        times = None
+        if time or has_column(data, "year"):
+            when = column(data, time or "year")
+            clock = Clock.suited_to(when, None)
+            times = clock.positions(pd.Series(clock.clean(when)))
+            times = times / clock.with_step_of(np.diff(np.unique(times[~np.isnan(times)]))).step
+        y = numbers(column(data, self.response))
+        return Layout(data, y, np.zeros(len(data), int), times, blocks)
+
+    def _heading(self) -> list[str]:
+        values = "block minima" if self.minima else "block maxima"
+        if self.block:
+            values = f"the {self.largest or 'r'} most extreme values of each {self.block}"
+        lines = [
+            f"GEV of {values}, {self.blocks_per_year:g} block(s) a year",
+            f"  {self.response} ~ GEV(location, scale, shape)",
+        ]
+        if self.history:
+            history = thaw(self.history)
+            years, levels = years_of(history, "history").sum(), history["threshold"].unique()
+            lines.append(f"  in {years:g} more years, nothing passed {options.listing(levels, 3)}")
+        return lines

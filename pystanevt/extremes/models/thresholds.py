@@ -1,0 +1,227 @@
+"""Models of the peaks over a threshold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.extremes.data.exceedances import PeakSettings, SortedRows
+from pystanevt.extremes.data.observations import LEAST_EVENTS, MAX_ROWS, SHARED
+from pystanevt.extremes.data.peaks import Peaks, read_peaks
+from pystanevt.extremes.data.prepared import RATE_PRIOR, ExtremesData, GevData, GpdData
+from pystanevt.extremes.data.settings import ExtremesSettings
+from pystanevt.extremes.distributions.gev import Gev
+from pystanevt.extremes.fit import ThresholdFit
+from pystanevt.extremes.models.base import ExtremesModel, gev_regression, regression_draws
+from pystanevt.extremes.predictor.peaks import PeaksPredictor
+from pystanevt.extremes.predictor.regression import PoissonGpd
+from pystanevt.extremes.problem.gev import GevProblem
+from pystanevt.extremes.problem.gpd import GpdProblem
+from pystanevt.extremes.records.clusters import check_run
+from pystanevt.extremes.records.season import Season
+from pystanevt.formula.parser import parse
+from pystanevt.inference.sampling import Run
+from pystanevt.inputs import options
+from pystanevt.inputs.columns import column, numbers
+from pystanevt.inputs.layout import Layout
+from pystanevt.inputs.tables import freeze
+from pystanevt.model import FitT_co
+from pystanevt.priors import Prior, Priors
+
+
+@dataclass(frozen=True, repr=False)
+class ThresholdModel(ExtremesModel[Peaks, FitT_co]):
+    """What the point process and the GPD share: how they find their peaks and their exposure."""
+
+    formula: str
+    _: KW_ONLY
+    threshold: float | str
+    time: str | None = None
+    months: Sequence[int] | str | None = None
+    decluster: bool | float | str = True
+    years: float | None = None
+    exposure: Any = None
+    minima: bool = False
+    resolution: float | None = None
+    prior: Mapping[Any, Prior] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(decluster=check_run(self.decluster), exposure=freeze(self.exposure, "exposure"))
+        if not isinstance(self.threshold, str):
+            self._set(threshold=options.number("threshold", self.threshold))
+        if self.years is not None:
+            self._set(years=options.number("years", self.years, 0))
+            if self.exposure:
+                raise InputError("Give years or exposure, not both.")
+        Season.read(self.months)
+        if not isinstance(self.months, str | None):
+            self._set(months=tuple(np.ravel(self.months).tolist()))
+        name = self.peak_settings.threshold_column
+        options.check_columns(response=self.response, time=self.time, threshold=name)
+        reserved = {"years"} if isinstance(self.threshold, str) else {"years", name}
+        if taken := reserved & {*self.settings.covariates, self.threshold}:
+            raise InputError(f"A threshold model has its own {min(taken)!r}. Rename that column.")
+
+    @property
+    def peak_settings(self) -> PeakSettings:
+        """How the model finds its peaks and their observed time."""
+        months = cast("tuple[int, ...] | str | None", self.months)
+        # Without a location, nothing changes how often the threshold is passed.
+        constant_rate = "location" not in self.settings.formulas
+        timing = self.time, months, self.decluster, self.years, self.exposure
+        return PeakSettings(self.settings, self.threshold, *timing, constant_rate)
+
+    def prepare_simulated(
+        self, simulated: pd.DataFrame, like: ExtremesData[Peaks]
+    ) -> ExtremesData[Peaks]:
+        if not LEAST_EVENTS <= (count := len(simulated)) < MAX_ROWS:
+            raise InputError("There are too few peaks to fit, or too many.")
+        exposure = like.sample.exposure
+        shared = exposure.set_axis(pd.Index([SHARED] * len(exposure), name="unit"))
+        peaks = Peaks.of(self.peak_settings, simulated, shared, np.arange(count), count, 0.0, [])
+        return like.build(self.settings, peaks)
+
+    def layout(self, data: pd.DataFrame, time: str | None) -> Layout:
+        rows = SortedRows.read(self.peak_settings, data)
+        if self.years or self.exposure or rows.record is None or time not in (None, self.time):
+            raise InputError(
+                "Cross-validation of peaks needs a whole record, dated by the model's own time. "
+                "Use fit.loo()."
+            )
+        years = np.full(len(data), np.nan)
+        years[rows.order] = rows.seasons
+        y = numbers(column(data, self.response))
+        return Layout(data, y, np.zeros(len(data), int), years, np.nan_to_num(years).astype(int))
+
+    def _peaks_in_words(self) -> str:
+        level = self.threshold if isinstance(self.threshold, str) else f"{self.threshold:g}"
+        season = f", {Season.read(self.months)}" if self.months else ""
+        return f"{self.response} {'below' if self.minima else 'above'} {level}{season}"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class PointProcess(ThresholdModel[ThresholdFit["PointProcess"]]):
+    """When and how far a threshold is passed, in the parameters of the yearly maximum's GEV.
+
+    `fit` takes the whole record, or peaks alone together with ``years`` or ``exposure``.
+
+    Parameters
+    ----------
+    formula : str
+        The response and the location's terms, as in `GEV`.
+    threshold : float or str
+        A level, or the column that holds each row's. A value equal to it does not pass it.
+    time : str, optional
+        The column of times. By default, an index of dates or the only column of dates. With dates,
+        ``year`` in a formula is the year of each row's season, unless a column has that name.
+    months : list of int or "water year", optional
+        Every month of the season. Each whole season counts as a year.
+    decluster : bool, float or str
+        The run length: exceedances that are no further apart are one event, and only their peak
+        is used. Give it in steps of the record, or as a span such as ``"36h"``. True is three
+        days: without dates, as far as ``years`` tells, and at least three rows of a whole record;
+        False keeps every exceedance.
+    years : float, optional
+        The observed time. It is needed for peaks alone, and for a record without dates.
+    exposure : dict or pandas.DataFrame, optional
+        For peaks alone with covariates: their values, and the ``years`` observed at each
+        (1 if left out), like ``{"year": range(1927, 2020)}``.
+    scale, minima, fixed_dispersion, resolution, prior
+        As in `GEV`.
+
+    Examples
+    --------
+    >>> import pystanevt as pse
+    >>> model = pse.PointProcess("tmax ~ year", threshold=110, months=(7, 8), resolution=1)
+    >>> round(model.fit(pse.datasets.phoenix(), seed=1).years)
+    43
+    """
+
+    scale: str = "~ 1"
+    fixed_dispersion: bool = False
+
+    @cached_property
+    def settings(self) -> ExtremesSettings:
+        return self._location_and_scale(self.scale, self.fixed_dispersion)
+
+    def prepare(self, data: pd.DataFrame) -> GevData[Peaks]:
+        return GevData.build(self.settings, read_peaks(self.peak_settings, data))
+
+    def problem(
+        self, prepared: ExtremesData[Peaks], *, prior_only: bool = False, omit: int | None = None
+    ) -> GevProblem:
+        return GevProblem(prepared, prior_only=prior_only, omit=omit)
+
+    def assemble(self, prepared: ExtremesData[Peaks], run: Run) -> ThresholdFit["PointProcess"]:
+        predictor = PeaksPredictor(prepared, gev_regression(prepared, run.draws))
+        return ThresholdFit(self, prepared, run, predictor)
+
+    def _heading(self) -> list[str]:
+        extreme = "minimum" if self.minima else "maximum"
+        return [
+            f"Point process of {self._peaks_in_words()}",
+            f"  the yearly {extreme} ~ GEV(location, scale, shape)",
+        ]
+
+
+@dataclass(frozen=True, repr=False)
+class GPD(ThresholdModel[ThresholdFit["GPD"]]):
+    """Generalised Pareto excesses over a threshold, which is passed ``rate`` times a year.
+
+    The rate has no covariates. For a trend in how often the threshold is passed, use
+    `PointProcess`.
+
+    Parameters
+    ----------
+    formula : str
+        The response and the terms of the log scale.
+    threshold, time, months, decluster, years, exposure
+        As in `PointProcess`. Peaks alone need only ``years``, even with covariates.
+    minima, resolution, prior
+        As in `GEV`.
+
+    Examples
+    --------
+    >>> import pystanevt as pse
+    >>> fit = pse.GPD("precipitation ~ 1", threshold=20).fit(pse.datasets.seattle(), seed=1)
+    >>> list(fit.draws())
+    ['rate', 'log_scale[Intercept]', 'scale', 'shape']
+    """
+
+    def __post_init__(self) -> None:
+        if "quantiles" in Priors(self.prior):
+            raise InputError("A GPD takes no quantile prior. Use PointProcess, the same model.")
+        super().__post_init__()
+        if self.resolution and isinstance(self.threshold, str):
+            raise InputError("With resolution, a GPD needs one threshold. Use PointProcess.")
+
+    @cached_property
+    def settings(self) -> ExtremesSettings:
+        return self._settings({"log_scale": parse(self.formula, response=True)})
+
+    def prepare(self, data: pd.DataFrame) -> GpdData:
+        return GpdData.build(self.settings, read_peaks(self.peak_settings, data))
+
+    def problem(
+        self, prepared: ExtremesData[Peaks], *, prior_only: bool = False, omit: int | None = None
+    ) -> GpdProblem:
+        return GpdProblem(prepared, prior_only=prior_only, omit=omit)
+
+    def assemble(self, prepared: ExtremesData[Peaks], run: Run) -> ThresholdFit["GPD"]:
+        parts = regression_draws(prepared, run.draws)
+        yearly = PoissonGpd(Gev, **parts, threshold=prepared.sample.threshold)
+        return ThresholdFit(self, prepared, run, PeaksPredictor(prepared, yearly))
+
+    def _default_priors(self) -> dict[str, Prior]:
+        return super()._default_priors() | {"rate": RATE_PRIOR}
+
+    def _heading(self) -> list[str]:
+        return [
+            f"GPD of {self._peaks_in_words()}",
+            "  peaks come at a rate a year, and their excess ~ GPD(scale, shape)",
+        ]

@@ -1,0 +1,1 @@
+"""What the draws of an extreme-value model say of blocks and of peaks."""

@@ -1,0 +1,210 @@
+"""What the predictors of block maxima and of peaks share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.chunks import chunks
+from pystanevt.console import warn
+from pystanevt.errors import ExtrapolationWarning, InputError
+from pystanevt.extremes.data.observations import SHARED, Observations
+from pystanevt.extremes.data.prepared import ExtremesData, SampleT_co
+from pystanevt.extremes.distributions.base import Distribution, log_censored_event
+from pystanevt.extremes.predictor.positions import Positions
+from pystanevt.extremes.predictor.regression import Regression
+from pystanevt.formula.covariates import distinct_rows, read_like
+from pystanevt.inputs import options
+from pystanevt.inputs.columns import as_rows
+from pystanevt.predictive.forecasts import NumberForecast
+from pystanevt.predictive.residuals import Residuals
+from pystanevt.predictive.statistics import SHAPE_STATISTICS
+from pystanevt.protocols import MOST_REPLICATED_ROWS, ContinuousPredictor, Statistics
+
+
+@dataclass(frozen=True)
+class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
+    """``blocks`` is the regression of a block's extreme. A term of the likelihood is a unit."""
+
+    prepared: ExtremesData[SampleT_co]
+    blocks: Regression
+
+    refit_draws = 10_000  # few draws can give a record event that was left out
+
+    @property
+    @abstractmethod
+    def events(self) -> Regression:
+        """The regression of the observations themselves."""
+
+    @abstractmethod
+    def scored_rows(self, test: pd.DataFrame | None) -> pd.DataFrame:
+        """Return the clean rows, held out or fitted, that `events` describes."""
+
+    def within_reach(self, levels: np.ndarray) -> np.ndarray:
+        """Say which levels the model describes."""
+        return np.ones(len(levels), bool)
+
+    def check_levels(self, levels: np.ndarray) -> None:
+        """Warn of levels that the model does not describe."""
+        if not self.within_reach(levels).all():
+            warn(
+                "Some levels fall short of the threshold, where the model has seen no data. "
+                "Ask about rarer events, or fit a threshold that is passed more often.",
+                ExtrapolationWarning,
+            )
+
+    def read(self, table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+        """Return some columns of new rows, read as the fitted ones were."""
+        rows = read_like(table, self.prepared.rows, names)
+        for design in self.blocks.designs.values():
+            design.warn_of_extrapolation(rows)
+        return rows
+
+    def read_at(self, at: Any, name: str = "at") -> pd.DataFrame:
+        """Return the rows at which an answer is asked for, numbered from 0."""
+        covariates = self.blocks.covariates
+        if at is None and covariates:
+            example = {key: self.prepared.rows[key].tolist()[-1] for key in covariates}
+            raise InputError(
+                f"In this model the answer depends on {options.listing(covariates)}. "
+                f"Say where you want it, like {name}={example}."
+            )
+        if isinstance(at, Mapping) and covariates:
+            options.check_known("covariate", at, covariates)
+        rows = pd.DataFrame(index=[0]) if at is None else as_rows(at, name)
+        return self.read(rows, covariates).reset_index(drop=True)
+
+    def yearly(self, block: Distribution) -> Distribution:
+        """Return the distribution of the yearly extreme, from that of a block's."""
+        return block.over(self.prepared.settings.blocks_per_year)
+
+    @property
+    def observations(self) -> Observations:
+        """The events and the levels that were fitted."""
+        return self.prepared.sample.observations
+
+    @cached_property
+    def positions(self) -> Positions:
+        """The events' plotting positions."""
+        return Positions.of(self.observations, self.blocks)
+
+    def standard_residuals(self) -> Residuals:
+        positions = self.positions
+        at_risk = positions.at_risk if len(self.observations.levels) else None
+        return Residuals(pd.Series(positions.variates, positions.values.index), "Gumbel", at_risk)
+
+    def observed(self) -> pd.Series:
+        # Each unit's most extreme value; missing where it has no event.
+        events, sign = self.observations.events, self.blocks.sign
+        tops = np.full(self.observations.units, np.nan)
+        np.fmax.at(tops, events.unit, sign * events.values)
+        return pd.Series(sign * tops, name=self.prepared.settings.response)
+
+    def identities(self) -> pd.DataFrame:
+        observed = self.observations
+        events, levels, units = observed.events, observed.levels, observed.units
+        table = {"~value": np.bincount(events.unit, events.values, units)}
+        if not events.exact.all():
+            table["~width"] = np.bincount(events.unit, np.abs(events.far - events.near), units)
+        if not observed.maxima:
+            table["~events"] = np.bincount(events.unit, minlength=units)
+        if len(levels):
+            own, sums = levels.unit != SHARED, levels.level * levels.blocks
+            table["~unpassed"] = np.bincount(levels.unit[own], sums[own], units) + sums[~own].sum()
+        identities = pd.DataFrame(table).round(9)
+        if len(events) == units and observed.maxima:
+            for name in self.prepared.settings.covariates:
+                identities[f"at {name}"] = events.frame[name].array
+        return identities
+
+    def log_likelihood(self, terms: np.ndarray) -> np.ndarray:
+        wanted = np.zeros(self.observations.units, bool)
+        wanted[terms] = True
+        part, blocks = self.observations.of(wanted), self.blocks
+        events, levels, maxima = part.events, part.levels, part.maxima
+
+        def of_events(block: Distribution, at: np.ndarray) -> np.ndarray:
+            near, exact = events.near[at, None], events.exact[at, None]
+            known = block.log_pdf(near) if maxima else block.log_event_rate(near)
+            if exact.all():
+                return known
+            far = block.intensity(events.far[at, None])
+            with np.errstate(invalid="ignore"):
+                censored = log_censored_event(block.intensity(near) - far, maxima=maxima)
+                censored -= far if maxima else 0
+            return np.where(exact, known, np.where(np.isnan(censored), -np.inf, censored))
+
+        result = np.zeros((len(terms), blocks.size))
+        by_event = blocks.apply(events.frame, blocks.size, of_events)
+        np.add.at(result, np.searchsorted(terms, events.unit), by_event)
+        # Equal levels of different units, such as the days of each year, are worked out once.
+        keys = levels.frame.filter(blocks.covariates)
+        first, which = distinct_rows(
+            keys.set_axis(range(keys.shape[1]), axis=1).assign(level=levels.level)
+        )
+        shares = np.zeros((len(terms) + 1, len(first)))  # the last row is the time that all share
+        own = np.where(levels.unit == SHARED, -1, np.searchsorted(terms, levels.unit))
+        np.add.at(shares, (own, which), levels.blocks)
+        shares = shares[:-1] + shares[-1] / len(terms)
+        for some in chunks(len(first), blocks.size, 500_000):
+            result -= shares[:, some] @ np.minimum(
+                blocks.intensity(levels.take(first[some])), 1e300
+            )
+        return result
+
+    def terms_to_refit(self) -> np.ndarray:
+        # Without an event next to an end point, the posterior would reach where it now has no draw.
+        events, few = self.observations.events, self.blocks.thinned(400)
+        room = few.apply(
+            events.frame, few.size, lambda d, at: d.distance_to_end(events.values[at, None])
+        )
+        nearest = np.bincount(room.argmin(axis=0), minlength=len(room)) / room.shape[1]
+        return events.unit[(nearest > 0.1) & (room.mean(axis=1) < 5 * room.std(axis=1))]
+
+    def forecast(self, test: pd.DataFrame | None, *, stepwise: bool) -> NumberForecast:
+        rows, settings = self.scored_rows(test), self.prepared.settings
+        return NumberForecast(
+            rows[settings.response], lambda: self.events.parts(rows), settings.resolution
+        )
+
+    def scored_index(self) -> pd.Index:
+        return self.scored_rows(None).index
+
+    def replicates(
+        self, samples: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Statistics]:
+        rows, regression = (
+            self.scored_rows(None).head(MOST_REPLICATED_ROWS),
+            self.events.take(samples),
+        )
+        if len(rows) < 2:
+            raise InputError("These checks need values, and nearly every row has only bounds.")
+        y = rows[self.prepared.settings.response].to_numpy()
+        values = np.column_stack([y, self._as_recorded(_simulated(regression, rows, rng))])
+        if self.observations.maxima and len(levels := self.observations.levels):
+            # A replicate may have floods in the years that had none, which would then be on record.
+            unseen = _simulated(regression, levels.frame, rng)
+            unseen[regression.sign * (unseen - levels.level[:, None]) <= 0] = np.nan
+            values = np.vstack([values, np.column_stack([np.full(len(levels), np.nan), unseen])])
+        return values.T, {"median": np.median, **SHAPE_STATISTICS}
+
+    def _with_simulated_response(
+        self, rows: pd.DataFrame, sample: int, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        y = self._as_recorded(_simulated(self.events.take([sample]), rows, rng)[:, 0])
+        return rows.assign(**{self.prepared.settings.response: y})
+
+    def _as_recorded(self, values: np.ndarray) -> np.ndarray:
+        if not (step := self.prepared.settings.resolution):
+            return values
+        origin = self.prepared.rows[self.prepared.settings.response].mode().iloc[0]
+        return origin + step * np.round((values - origin) / step)
+
+
+def _simulated(regression: Regression, rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    size = regression.size
+    return regression.apply(rows, size, lambda d, at: d.quantile(rng.uniform(size=(len(at), size))))

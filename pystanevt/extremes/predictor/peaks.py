@@ -1,0 +1,58 @@
+"""The predictor of peaks over a threshold."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.extremes.data.exceedances import SortedRows
+from pystanevt.extremes.data.observations import MAX_ROWS, SHARED
+from pystanevt.extremes.data.peaks import Peaks
+from pystanevt.extremes.distributions.gpd import Gpd
+from pystanevt.extremes.predictor.base import ExtremesPredictor
+from pystanevt.extremes.predictor.regression import PeakSizes, Regression
+
+
+class PeaksPredictor(ExtremesPredictor[Peaks]):
+    """Its blocks are years, and it scores the size of each peak."""
+
+    @property
+    def predicts(self) -> str:
+        if (self.observations.levels.unit != SHARED).any():
+            return "each year's peaks: their number and sizes"
+        return "each peak, with an equal share of the observed time"
+
+    @cached_property
+    def events(self) -> Regression:
+        yearly, threshold = self.blocks, self.prepared.sample.threshold
+        return PeakSizes(Gpd, yearly.designs, yearly.draws, yearly.sign, yearly, threshold)
+
+    def within_reach(self, levels: np.ndarray) -> np.ndarray:
+        thresholds = self.prepared.rows[self.prepared.sample.settings.threshold_column]
+        return ~(self.blocks.sign * levels < (self.blocks.sign * thresholds).min())
+
+    def scored_rows(self, test: pd.DataFrame | None) -> pd.DataFrame:
+        if test is None:
+            return self.prepared.rows
+        settings = self.prepared.sample.settings
+        rows = replace(SortedRows.read(settings, test), run=self.prepared.sample.run)
+        thresholds = rows.thresholds()
+        peaks, _ = rows.peaks(thresholds, ~np.isnan(rows.y))
+        peaks = peaks[np.argsort(rows.order[peaks])]
+        names = [*settings.common.covariates, settings.common.response]
+        found = self.read(rows.table.take(rows.order[peaks]), names)
+        found[settings.threshold_column] = thresholds[peaks]
+        return found
+
+    def simulated_data(self, sample: int, rng: np.random.Generator) -> pd.DataFrame:
+        settings, levels = self.prepared.sample.settings, self.observations.levels
+        if settings.constant_rate and settings.common.covariates:
+            raise InputError(
+                "A GPD does not say at which covariates its peaks come. Use PointProcess."
+            )
+        expected = self.blocks.take([sample]).intensity(levels)[:, 0] * levels.blocks
+        counts = rng.poisson(np.minimum(expected, MAX_ROWS))
+        peaks = levels.frame.drop(columns="years").iloc[np.arange(len(levels)).repeat(counts)]
+        return self._with_simulated_response(peaks, sample, rng)

@@ -1,0 +1,1 @@
+"""The Stan programs of the extreme-value models, with their data and their NumPy densities."""

@@ -1,0 +1,139 @@
+"""The observations as the Stan programs take them: standardised, sorted and merged."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.extremes.data.observations import MAX_ROWS, Events, Sample, UnpassedLevels
+from pystanevt.extremes.data.prepared import ExtremesData
+from pystanevt.formula.covariates import in_value_order
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """The smooths' coefficients, rotated so that their columns are orthogonal over the events.
+
+    For each there is its place among the parameters, that of its smooth's log sd, and about how
+    much the data tell of it. ``rotations`` lead back to each formula's own coefficients.
+    """
+
+    rotations: dict[str, np.ndarray]
+    places: np.ndarray
+    sd_places: np.ndarray
+    information: np.ndarray
+
+    @classmethod
+    def of(cls, prepared: ExtremesData[Sample]) -> Self:
+        """Return the rotations for these data."""
+        frame, table = prepared.sample.observations.events.frame, prepared.table
+        rotations, information, sizes = {}, list[float](), []
+        for label, part in prepared.linear.items():
+            rotations[label] = rotation = np.eye(part.design.width)
+            for block in part.design.blocks:
+                in_order = frame.iloc[in_value_order(frame[prepared.settings.covariates])]
+                columns = part.columns(in_order)[:, block]
+                squares, rotation[block, block] = np.linalg.eigh(columns.T @ columns)
+                information += list(2 * np.maximum(squares, 0))
+                sizes.append(len(squares))
+        places = np.flatnonzero([not parameter.name for parameter in table.parameters])
+        sds = table.place("log_smooth_sd") + np.arange(len(sizes)).repeat(np.array(sizes, int))
+        return cls(rotations, places, sds, np.array(information))
+
+    def stan_data(self) -> dict[str, Any]:
+        """Return their part of a Stan program's data."""
+        return {
+            "N_penalised": len(self.places),
+            "penalised": self.places + 1,
+            "penalised_sd": self.sd_places + 1,
+            "information": self.information,
+        }
+
+
+@dataclass(frozen=True)
+class StandardRows:
+    """The near bounds of censored events, then exact events, then levels.
+
+    ``far_bound`` is each censored event's place among the levels, or their number if it has none.
+    ``blocks`` is the time for which each level was not passed.
+    """
+
+    y: np.ndarray
+    columns: dict[str, np.ndarray]  # of each formula, starting with ones
+    far_bound: np.ndarray
+    blocks: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        prepared: ExtremesData[Sample],
+        smoothing: Smoothing,
+        events: Events,
+        levels: UnpassedLevels | None,
+    ) -> Self:
+        """Standardise events and levels. Their order cannot change the result."""
+
+        def standard(frame: pd.DataFrame, values: np.ndarray) -> np.ndarray:
+            y = values - prepared.base(prepared.sample, frame) - prepared.origin
+            columns = (
+                p.columns(frame) @ smoothing.rotations[k] for k, p in prepared.linear.items()
+            )
+            return np.column_stack([y / (prepared.settings.sign * prepared.unit), *columns])
+
+        near = standard(events.frame, events.near)
+        far = near if events.exact.all() else standard(events.frame, events.far)
+        order = np.lexsort([far[:, 0], *near.T, events.exact])
+        near, far, censored = near[order], far[order], ~events.exact[order]
+        bounded = censored & np.isfinite(far[:, 0])
+        # Nothing passed the far bound of a block maximum, for that one block.
+        passes = float(prepared.sample.observations.maxima)
+        unpassed, blocks = far[bounded], np.full(bounded.sum(), passes)
+        if levels:
+            unpassed = np.vstack([unpassed, standard(levels.frame, levels.level)])
+            blocks = np.append(blocks, levels.blocks)
+        far_bound = np.zeros(censored.sum(), int)
+        if len(unpassed):
+            unpassed, which = np.unique(unpassed, axis=0, return_inverse=True)
+            blocks = np.bincount(which, blocks).round(12)
+            far_bound[:] = len(unpassed)
+            far_bound[bounded[censored]] = which[: bounded.sum()]
+        rows = np.vstack([near, unpassed])
+        if len(rows) > MAX_ROWS:
+            raise InputError(
+                f"There are {len(rows):,} events and distinct rows of covariates, and the limit is "
+                f"{MAX_ROWS:,}. Round the covariates, as to days or years, or raise the threshold."
+            )
+        ends = np.cumsum([part.design.width for part in prepared.linear.values()])
+        parts = (part.copy() for part in np.split(rows[:, 1:], ends[:-1], axis=1))
+        return cls(
+            rows[:, 0].copy(), dict(zip(prepared.linear, parts, strict=True)), far_bound, blocks
+        )
+
+    def emptied(self) -> Self:
+        """Return no rows, for sampling the prior."""
+        columns = {label: values[:0] for label, values in self.columns.items()}
+        return type(self)(self.y[:0], columns, self.far_bound[:0], self.blocks[:0])
+
+    @property
+    def exact(self) -> slice:
+        """The rows of the exact events."""
+        return slice(len(self.far_bound), self.events)
+
+    @property
+    def events(self) -> int:
+        """The number of events, censored or exact."""
+        return len(self.y) - len(self.blocks)
+
+    def stan_data(self) -> dict[str, Any]:
+        """Return the part of the data that the Stan programs share."""
+        return {
+            "N_censored": len(self.far_bound),
+            "N_exact": self.events - len(self.far_bound),
+            "N_levels": len(self.blocks),
+            "y": self.y,
+            "far_bound": self.far_bound + 1,
+            "K_scale": self.columns["log_scale"].shape[1],
+            "X_scale": self.columns["log_scale"][:, 1:],
+        }

@@ -1,0 +1,1 @@
+"""Cut a dated series into maxima, peaks and observed time. Nothing here knows of models."""

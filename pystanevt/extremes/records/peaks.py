@@ -1,0 +1,177 @@
+"""Peaks over a threshold, and an account of what a record lacks."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.extremes.records.blocks import least_coverage
+from pystanevt.extremes.records.clusters import (
+    check_run,
+    cluster_peaks,
+    intervals_estimate,
+    run_in_days,
+)
+from pystanevt.extremes.records.record import Record, event_table
+from pystanevt.inputs import options
+from pystanevt.inputs.columns import numbers
+from pystanevt.inputs.dates import DAY
+
+Months = Sequence[int] | str | None
+
+
+def peaks_over_threshold(
+    series: pd.Series,
+    threshold: Any,
+    *,
+    months: Months = None,
+    decluster: bool | float | str = True,
+    minima: bool = False,
+    days: float | None = None,
+    statistic: str = "sum",
+) -> pd.DataFrame:
+    """Return the peak of each cluster of values above a threshold.
+
+    `PointProcess` and `GPD` do this themselves when they are given the whole record.
+
+    Parameters
+    ----------
+    series : pandas.Series
+        Values indexed by dates or times, in any order.
+    threshold : float or pandas.Series
+        One level, or one for each row of ``series``. A value equal to it does not pass it.
+    months, days, statistic
+        As in `block_maxima`.
+    decluster : bool, float or str
+        The run length: exceedances that are no further apart belong to one cluster. Give it in
+        steps of the record, or as a span such as ``"36h"``. True is three days, and False keeps
+        every exceedance.
+    minima : bool
+        Take the troughs below the threshold instead.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns ``year``, the series' name, ``time``, and the cluster's number of ``exceedances``.
+        ``attrs["years"]`` is the observed time, for a model's ``years``. A series that is itself a
+        list of events does not tell it, and has none.
+
+    Examples
+    --------
+    >>> import pystanevt as pse
+    >>> daily = pse.datasets.phoenix().set_index("date")
+    >>> peaks_over_threshold(daily["tmax"], 114.5, months=(7, 8)).attrs["years"]
+    43.0
+    """
+    record, sign = Record.of(series, months), -1 if options.flag("minima", minima) else 1
+    values, observed = record.windows(days, statistic)
+    run = run_in_days(check_run(decluster), record, days)
+    passed = exceedances(record, values, _levels(threshold, series, record), sign)
+    peaks, sizes = cluster_peaks(sign * values[passed], record.days(passed), run)
+    table = event_table(series, record, passed[peaks], values, exceedances=sizes)
+    refuse_unnamed_season(record, months)
+    if not record.lists_events:
+        table.attrs["years"] = float(record.coverage(observed).sum())
+    return table
+
+
+def extremal_index(
+    series: pd.Series,
+    threshold: Any,
+    *,
+    months: Months = None,
+    decluster: bool | float | str = True,
+    minima: bool = False,
+) -> pd.Series:
+    """Estimate how much extremes cluster: 1 is not at all, and 0.25 is about four at a time.
+
+    Parameters
+    ----------
+    series, threshold, months, decluster, minima
+        As in `peaks_over_threshold`.
+
+    Returns
+    -------
+    pandas.Series
+        ``runs``, the clusters over the exceedances, and ``intervals``, the estimate of Ferro and
+        Segers, which needs no run length. If they differ much, try another run length.
+    """
+    record, sign = Record.of(series, months), -1 if options.flag("minima", minima) else 1
+    passed = exceedances(record, record.values, _levels(threshold, series, record), sign)
+    if len(passed) < 2:
+        raise InputError("Fewer than two values pass the threshold. Lower it.")
+    peaks, _ = cluster_peaks(
+        sign * record.values[passed], record.days(passed), run_in_days(check_run(decluster), record)
+    )
+    places = np.cumsum((record.spans > 0) & ~np.isnan(record.values))[passed]
+    return pd.Series(
+        {"runs": len(peaks) / len(passed), "intervals": intervals_estimate(places)},
+        name="extremal index",
+    )
+
+
+def audit(series: pd.Series, *, months: Months = None, min_coverage: float = 0.9) -> pd.DataFrame:
+    """List a record's gaps, its part years, and the years that `block_maxima` leaves out.
+
+    Parameters
+    ----------
+    series, months, min_coverage
+        As in `block_maxima`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``year kind start end days coverage``, in order of time; empty if nothing is missing.
+        ``kind`` is ``"left out"`` or ``"part year"``, followed by each ``"gap"`` of that year.
+        ``days`` is the missing time.
+    """
+    record, least = Record.of(series, months), least_coverage(min_coverage)
+    known, rows = ~np.isnan(record.values), []
+    seasons: Iterable[Any] = record.seasons.itertuples()
+    for season, coverage in zip(seasons, record.coverage(known), strict=True):
+        if coverage == 1:
+            continue
+        kind = "left out" if coverage < least or not coverage else "part year"
+        rows.append(
+            (season.Index, kind, season.begins, season.ends, season.days * (1 - coverage), coverage)
+        )
+        seen = season.start + np.flatnonzero(known[season.start : season.stop])
+        times = (
+            record.clock[seen]
+            .astype("datetime64[M]" if record.monthly else record.clock.dtype)
+            .astype(record.clock.dtype)
+        )
+        starts = np.append(season.begins.to_numpy(), times + record.spans[seen] * DAY)
+        ends = np.append(times, season.ends.to_numpy())
+        lengths = (ends - starts) / DAY
+        gaps = np.flatnonzero(lengths > 0.75 * min(record.step, 1))
+        rows += [(season.Index, "gap", starts[at], ends[at], lengths[at], np.nan) for at in gaps]
+    return pd.DataFrame(rows, columns=["year", "kind", "start", "end", "days", "coverage"]).round(
+        {"days": 4}
+    )
+
+
+def exceedances(record: Record, values: np.ndarray, threshold: Any, sign: int) -> np.ndarray:
+    """Return the places of the values that pass the threshold within the season."""
+    passed = np.flatnonzero(values > threshold if sign > 0 else values < threshold)
+    return passed[record.season_of(passed) >= 0]
+
+
+def refuse_unnamed_season(record: Record, months: Months) -> None:
+    """Refuse to take summers for whole years: their exposure would be a fraction of the truth."""
+    if months is None and not record.lists_events and len(seen := record.months_seen) < 12:
+        raise InputError(
+            f"The record has values only in months {seen}. Name its season with months={seen}, so "
+            "that each season counts as a year."
+        )
+
+
+def _levels(threshold: Any, series: pd.Series, record: Record) -> Any:
+    if not np.ndim(threshold):
+        return options.number("threshold", threshold)
+    aligned = not isinstance(threshold, pd.Series) or threshold.index.equals(series.index)
+    if len(threshold) != len(series) or not aligned:
+        raise InputError("threshold must be a number, or have the same rows as the series.")
+    return numbers(pd.Series(threshold, name="threshold"))[record.rows]

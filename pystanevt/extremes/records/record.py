@@ -1,0 +1,250 @@
+"""A dated series, cut into yearly seasons, with the share of each season that was observed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.extremes.records.season import Season
+from pystanevt.inputs import options
+from pystanevt.inputs.codes import measurements
+from pystanevt.inputs.columns import cite
+from pystanevt.inputs.dates import DAY, Dates, dates, looks_like_dates
+
+_REGULAR_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Record:
+    """Observations in order of time. ``rows`` are their places in the user's series."""
+
+    values: np.ndarray
+    clock: np.ndarray
+    instants: np.ndarray
+    rows: np.ndarray
+    monthly: bool
+    season: Season
+
+    @classmethod
+    def of(cls, series: Any, months: Any) -> "Record":
+        """Check and sort a Series that is indexed by dates."""
+        if not isinstance(series, pd.Series) or not len(series):
+            raise InputError(
+                "series must be a pandas Series indexed by dates, and not empty: "
+                'table.set_index("date")["value"].'
+            )
+        times = pd.Series(series.index, name=series.index.name or "index", copy=False)
+        return cls.read(series.rename(name_of(series)), times, Season.read(months))
+
+    @classmethod
+    def read(cls, values: pd.Series, times: pd.Series, season: Season) -> "Record":
+        """Check and sort a series; rows without a value keep their place, as NaN."""
+        if not looks_like_dates(times):
+            raise InputError(
+                f"The times must be dates, but they are like {times.iloc[0]!r}. For a Series, "
+                'make the dates its index: table.set_index("date")["value"].'
+            )
+        numbers, when = measurements(values), dates(times)
+        rows, ticks = np.arange(len(numbers)), when.instants.view(np.int64)
+        # A missing date is the least number, so it can only come first among rising ones.
+        if np.isnat(when.instants[0]) or not (ticks[1:] > ticks[:-1]).all():
+            undated = np.isnat(when.instants)
+            if (undated & ~np.isnan(numbers)).any():
+                where = cite(values.reset_index(drop=True), undated & ~np.isnan(numbers))
+                raise InputError(f"Some values have no date: {where}. Date them or drop them.")
+            rows = rows[~undated][np.argsort(ticks[~undated], kind="stable")]
+            if (repeated := np.diff(ticks[rows]) == 0).any():
+                twins = np.union1d(rows[1:][repeated], rows[:-1][repeated])
+                where = cite(times.astype(str), np.isin(np.arange(len(times)), twins))
+                raise InputError(
+                    f"Two rows have the same time: {where}. Drop the repeats, combine them with "
+                    "groupby(...).max(), or take one station at a time."
+                )
+            numbers, when = numbers[rows], Dates(when.clock[rows], when.instants[rows], when.zone)
+        # Daily readings keep to the local clock, whose days are equal across a clock change.
+        if when.zone is not None and len(rows) > 1 and np.diff(when.clock).min() >= DAY:
+            when = Dates(when.clock, when.clock)
+        if len(numbers) < 2 or np.isnan(numbers).all():
+            raise InputError(f"{values.name!r} is empty or too short: it needs dated values.")
+        return cls(numbers, when.clock, when.instants, rows, when.months() is not None, season)
+
+    @cached_property
+    def seasons(self) -> pd.DataFrame:
+        """Each season that the record touches, by year: its rows ``start:stop``, and its times."""
+        first, last = self.clock[[0, -1]].astype("datetime64[Y]").astype(int) + 1970
+        years = np.arange(first, last + 2)
+        begins, ends = self.season.limits(years)
+        start, stop = np.searchsorted(self.clock, begins), np.searchsorted(self.clock, ends)
+        columns = {
+            "start": start,
+            "stop": stop,
+            "begins": begins,
+            "ends": ends,
+            "days": (ends - begins) / DAY,
+        }
+        touched = (ends > self.clock[0]) & (begins <= self.clock[-1])
+        return pd.DataFrame(columns, index=pd.Index(years, name="year"))[touched]
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        """The days that each row stands for, with a value or not; 0 outside the season."""
+        spans = np.zeros(len(self.clock))
+        for start, stop, end in zip(
+            *(self.seasons[name].to_numpy() for name in ("start", "stop", "ends")), strict=True
+        ):
+            if stop > start:
+                spans[start:stop] = self._spans(slice(start, stop), end)
+        return spans
+
+    def coverage(self, observed: np.ndarray) -> np.ndarray:
+        """Return the share of each season that the ``observed`` rows stand for."""
+        starts, lengths, all_rows = self._totals
+        unobserved = np.flatnonzero(~observed)
+        # Rows outside the seasons stand for no time, so it does not matter where they are counted.
+        seasons = np.maximum(np.searchsorted(starts, unobserved, side="right") - 1, 0)
+        days = all_rows - np.bincount(
+            seasons, self.spans[unobserved] if len(unobserved) else None, len(starts)
+        )
+        return np.clip(days / lengths, 0, 1).round(9)
+
+    def days(self, places: np.ndarray) -> np.ndarray:
+        """Return the days from the first row to some others."""
+        return (self.instants[places] - self.instants[0]) / DAY
+
+    def season_of(self, places: np.ndarray) -> np.ndarray:
+        """Return the place in `seasons` of some rows; -1 for those outside them all."""
+        found = np.searchsorted(self.seasons["start"].to_numpy(), places, side="right") - 1
+        return np.where(places < np.append(self.seasons["stop"].to_numpy(), 0)[found], found, -1)
+
+    @property
+    def months_seen(self) -> tuple[int, ...]:
+        """The months that hold a fair share of the values."""
+        some = slice(None, None, len(self.clock) // 5000 | 1)
+        months = (
+            self.clock[some][~np.isnan(self.values[some])].astype("datetime64[M]").astype(int) % 12
+        )
+        counts = np.bincount(months, minlength=12)
+        return tuple((np.flatnonzero(counts > 0.1 * counts.max()) + 1).tolist())
+
+    @cached_property
+    def lists_events(self) -> bool:
+        """Whether the rows come and go like a list of peaks, and not like a gauge's readings."""
+        if self._even:
+            return False
+        # Rain that is listed only when it falls has many short breaks, where a gauge has a few long
+        # ones.
+        short = (self.gaps < 28) & (self.spans[:-1] > 0)
+        broken = self.spans[:-1][short].sum() < 0.7 * self.gaps[short].sum()
+        return bool(broken or self.step > 32 or np.mean(self.gaps > 1.5 * max(self.step, 1)) > 0.25)
+
+    def windows(
+        self, days: Any, statistic: str, values: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the sum or mean of the days up to each row, and which rows count as observed.
+
+        A window with a hole, or one that reaches out of its season, has no value.
+        Other ``values`` at the same times may stand in for the record's own.
+        """
+        values = self.values if values is None else values
+        known = ~np.isnan(values)
+        options.choice("statistic", statistic, ("sum", "mean"))
+        if days is None:
+            return values, known
+        length = options.number("days", days, 0, 367)
+        regular = np.mean(np.abs(self.gaps - self.step) < 0.1 * self.step) > 0.5
+        if (
+            self.monthly
+            or length < 0.99 * self.step
+            or (regular and abs(length / self.step - round(length / self.step)) > 0.05)
+        ):
+            raise InputError(
+                f"days={length:g} must be a whole number of the record's steps, of "
+                f"{self.step:.4g} days."
+            )
+        time, slack = self.days(np.arange(len(values))), self.spans / 2 if regular else length / 10
+        first = np.searchsorted(time, time + self.spans - length - (slack if regular else 1e-6))
+
+        def totals(terms: np.ndarray) -> np.ndarray:
+            running = np.append(0, np.cumsum(np.where(known, terms, 0), dtype=np.longdouble))
+            return (running[1:] - running[first]).astype(float)
+
+        covered = totals(self.spans)
+        whole = known & (covered >= length - slack)
+        found = (
+            totals(values)
+            if statistic == "sum"
+            else totals(values * self.spans) / np.maximum(covered, 1e-9)
+        )
+        # The first days of a season can end no window, but were observed all the same.
+        begins = np.append(self.seasons["begins"].to_numpy(), self.clock[0])[
+            self.season_of(np.arange(len(time)))
+        ]
+        return np.where(whole, found, np.nan), whole | (
+            known & ((self.clock - begins) / DAY < length)
+        )
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """The days from each row to the next; if all are equal, one number spread over them."""
+        ticks = np.diff(self.instants.view(np.int64))
+        if ticks.min() == ticks.max():
+            return np.broadcast_to(ticks[0] / DAY.astype(np.int64), len(ticks))
+        return ticks / DAY.astype(np.int64)
+
+    @cached_property
+    def step(self) -> float:
+        """The usual number of days between rows."""
+        return float(np.median(self.gaps[:: len(self.gaps) // 20_000 + 1]))
+
+    @cached_property
+    def _totals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each season's first row, its days, and the days that all its rows stand for."""
+        start, stop, days = (self.seasons[name].to_numpy() for name in ("start", "stop", "days"))
+        if self._even:
+            return start, days, (stop - start) * self.step
+        return start, days, np.array([self.spans[rows].sum() for rows in map(slice, start, stop)])
+
+    @cached_property
+    def _even(self) -> bool:
+        """Whether the rows are a day or less apart, without a break: the usual, quick case."""
+        return not self.monthly and self.step <= 1 and not self.gaps.strides[0]
+
+    def _spans(self, rows: slice, end: np.datetime64) -> np.ndarray:
+        """Let each value stand for the time until the next, but never for a break in the record."""
+        clock = self.clock[rows]
+        if self.monthly:
+            months = clock.astype("datetime64[M]")
+            return (
+                (months + np.timedelta64(max(1, round(self.step / 30.44)), "M")).astype(clock.dtype)
+                - months
+            ) / DAY
+        gaps = self.gaps[rows][: len(clock) - 1]
+        # A gauge's step may change over the years, so each season is judged by its own.
+        step = reach = min(gaps.min(initial=np.inf), max(self.step, 1))
+        if gaps.max(initial=0) > step:
+            step = min(float(np.median(gaps)), max(self.step, 1))
+            multiples = gaps[:: len(gaps) // 500 + 1] / step
+            regular = np.mean(np.abs(multiples - multiples.round()) < 0.1) >= _REGULAR_SHARE
+            reach = step if regular else min(5 * step, max(step, 7))
+        # The last value also stands for the part of a step that came before the first.
+        return np.minimum(np.append(gaps, (end - clock[-1]) / DAY + step), reach)
+
+
+def name_of(series: pd.Series) -> str:
+    """Return the name of a Series' column in the tables that are made from it."""
+    return "value" if series.name is None else str(series.name)
+
+
+def event_table(
+    series: pd.Series, record: Record, places: np.ndarray, values: np.ndarray, **more: Any
+) -> pd.DataFrame:
+    """Return the ``year``, the value and the ``time`` of some of a record's rows, and ``more``."""
+    if (name := name_of(series)) in ("year", "time", *more):
+        raise InputError(f"The result has its own column {name!r}. Rename the series.")
+    dated = isinstance(series.index, pd.DatetimeIndex)
+    times = series.index[record.rows[places]] if dated else record.clock[places]
+    years = record.seasons.index[record.season_of(places)]
+    return pd.DataFrame({"year": years, name: values[places], "time": times} | more)

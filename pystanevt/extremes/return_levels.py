@@ -1,0 +1,219 @@
+"""Return levels and return periods, always in years."""
+
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt import plots
+from pystanevt.chunks import check_size
+from pystanevt.errors import ExtrapolationWarning
+from pystanevt.extremes.distributions.base import Distribution
+from pystanevt.extremes.predictor.parts import ExtremesParts
+from pystanevt.inputs import options
+from pystanevt.predictive import mixtures
+from pystanevt.results.tables import INTERVAL, per_draw_table
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+_LONGEST_PERIOD = 1e10
+
+
+def return_level(
+    fit: ExtremesParts,
+    periods: Any,
+    *,
+    at: Any = None,
+    interval: float = 0.95,
+    per_draw: bool = False,
+) -> pd.DataFrame:
+    """Return the level that a year's extreme passes with a chance of 1 / period.
+
+    Parameters
+    ----------
+    periods : float or list of float
+        In years, each above 1.
+    at : pandas.DataFrame or dict, optional
+        The covariates; needed if the model has any.
+    interval : float
+        The posterior probability between ``lower`` and ``upper``.
+    per_draw : bool
+        Return the draws and not their summary: a row for each ``(chain, draw)``, and a column
+        for each row of the summary.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The covariates, and ``period median lower upper predictive``. The ``predictive``
+        level allows for the uncertainty of the parameters, and is the one to design to.
+    """
+    years = options.several("periods", periods, 1, _LONGEST_PERIOD)
+    ends = options.interval_probabilities(interval)
+    below = 1 - 1 / years if fit.predictor.blocks.sign > 0 else 1 / years
+
+    def levels(year: Distribution) -> np.ndarray:
+        return np.stack([year.quantile(probability) for probability in below], axis=1)
+
+    def summary(year: Distribution) -> np.ndarray:
+        credible = mixtures.draw_quantiles(levels(year), ends)
+        return np.dstack([credible, mixtures.quantiles(year, below)])
+
+    if options.flag("per_draw", per_draw):
+        table = _by_draw(fit, at, pd.Series(years, name="period"), levels)
+        fit.predictor.check_levels(table.median().to_numpy())
+        return table
+    table = _summarised(fit, at, pd.Series(years, name="period"), summary, ["predictive"])
+    fit.predictor.check_levels(table["median"].to_numpy())
+    return table
+
+
+def return_period(
+    fit: ExtremesParts,
+    level: Any,
+    *,
+    at: Any = None,
+    interval: float = 0.95,
+    per_draw: bool = False,
+) -> pd.DataFrame:
+    """Return 1 / the chance that a year's extreme passes a level.
+
+    Parameters
+    ----------
+    level : float or list of float
+        In the response's units.
+    at, interval
+        As in `return_level`.
+    per_draw : bool
+        As in `return_level`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The covariates, and ``level median lower upper predictive infinite_share``, in years.
+        A draw whose end point falls short of the level gives an infinite period. Such
+        draws are kept, and ``infinite_share`` is their share.
+    """
+    levels, ends = options.several("level", level), options.interval_probabilities(interval)
+
+    def chances(year: Distribution) -> np.ndarray:
+        return year.exceedance(levels[:, None, None]).swapaxes(0, 1)
+
+    def summary(year: Distribution) -> np.ndarray:
+        found = chances(year)
+        summaries = np.array([*np.quantile(found, 1 - ends, axis=-1), found.mean(axis=-1)])
+        return np.dstack([*period_of(summaries), np.mean(found == 0, axis=-1)])
+
+    fit.predictor.check_levels(levels)
+    asked = pd.Series(levels, name="level")
+    if options.flag("per_draw", per_draw):
+        return _by_draw(fit, at, asked, lambda year: period_of(chances(year)))
+    return _summarised(fit, at, asked, summary, ["predictive", "infinite_share"])
+
+
+def observed_levels(fit: ExtremesParts, *, at: Any = None) -> pd.DataFrame:
+    """Return the observations as they would have been at chosen covariates, with periods.
+
+    These are the points of `plot_return_levels`. Their periods are plotting positions that
+    allow for historical years and for thresholds; the largest has Gringorten's.
+
+    Parameters
+    ----------
+    at : pandas.DataFrame or dict, optional
+        As in `return_level`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The covariates, and ``period level``.
+    """
+    rows, positions = fit.predictor.read_at(at), fit.predictor.positions
+    if fit.predictor.blocks.covariates:
+        few = fit.predictor.blocks.thinned(400)  # enough to plot a median
+        moved = (few.at(rows.iloc[[row]]).value(positions.variates[:, None]) for row in rows.index)
+        levels = np.concatenate([np.median(values, axis=1) for values in moved])
+    else:
+        levels = np.tile(positions.values.to_numpy(), len(rows))
+    periods = -1 / np.expm1(-positions.beyond * fit.prepared.settings.blocks_per_year)
+    table = rows.loc[rows.index.repeat(len(periods))].reset_index(drop=True)
+    return table.assign(period=np.tile(periods, len(rows)), level=levels)
+
+
+def plot_return_levels(
+    fit: ExtremesParts, *, at: Any = None, longest: float = 1000, interval: float = 0.95
+) -> "ggplot":
+    """Plot the curve of `return_level`, with the points of `observed_levels`.
+
+    Parameters
+    ----------
+    at, interval
+        As in `return_level`. Each row of ``at`` gets a panel.
+    longest : float
+        The longest period, in years.
+
+    Returns
+    -------
+    plotnine.ggplot
+    """
+    periods = 1 + np.geomspace(0.02, options.number("longest", longest, 2) - 1, 40)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Some levels fall short", ExtrapolationWarning)
+        curve = return_level(fit, periods, at=at, interval=interval)
+    curve = curve[fit.predictor.within_reach(curve["median"].to_numpy())]
+    points = observed_levels(fit, at=at).query("period >= 1.02")
+    covariates, response = fit.predictor.blocks.covariates, fit.prepared.settings.response
+    return plots.extremes.return_levels(curve, points, covariates, response, interval)
+
+
+def period_of(chance: np.ndarray) -> np.ndarray:
+    """Return the return period of a yearly chance; infinite for a chance of 0."""
+    with np.errstate(divide="ignore", over="ignore"):
+        return 1 / np.abs(chance)
+
+
+def _summarised(
+    fit: ExtremesParts,
+    at: Any,
+    asked: pd.Series,
+    compute: Callable[[Distribution], np.ndarray],
+    more: list[str],
+) -> pd.DataFrame:
+    columns = [*INTERVAL, *more]
+    labels, found = _crossed(fit, at, asked, compute, len(columns))
+    labels = labels.rename(columns={clash: f"{clash}_at" for clash in columns})
+    return labels.join(pd.DataFrame(found, columns=columns))
+
+
+def _by_draw(
+    fit: ExtremesParts, at: Any, asked: pd.Series, compute: Callable[[Distribution], np.ndarray]
+) -> pd.DataFrame:
+    labels, found = _crossed(fit, at, asked, compute, fit.run.draws.size)
+    return per_draw_table(fit, found, labels)
+
+
+def _crossed(
+    fit: ExtremesParts,
+    at: Any,
+    asked: pd.Series,
+    compute: Callable[[Distribution], np.ndarray],
+    width: int,
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Cross the rows of ``at`` with the values ``asked``, and give ``width`` numbers for each.
+
+    ``compute`` takes the yearly distributions, and returns ``(row, asked, width)``.
+    """
+    predictor, rows = fit.predictor, fit.predictor.read_at(at)
+    check_size("The answer", len(rows) * len(asked) * width, "Ask for fewer rows.")
+    found = predictor.blocks.apply_distinct(
+        rows,
+        len(asked) * width,
+        lambda block: compute(predictor.yearly(block)).reshape(-1, len(asked) * width),
+    )
+    # A covariate may share a name with one of our columns; neither may hide the other.
+    labels = rows.rename(columns={asked.name: f"{asked.name}_at"}).take(
+        np.arange(len(rows)).repeat(len(asked))
+    )
+    labels = labels.reset_index(drop=True).assign(**{str(asked.name): np.tile(asked, len(rows))})
+    return labels, found.reshape(-1, width)

@@ -1,0 +1,1 @@
+"""From a problem to checked draws: its parameters, its mode, the samplers and their diagnostics."""

@@ -1,0 +1,1 @@
+"""Read sequences, pairs or a table of counts into moves between states."""

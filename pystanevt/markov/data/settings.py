@@ -1,0 +1,120 @@
+"""The settings that a chain's model hands to its parts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.inputs import options
+from pystanevt.inputs.clock import Clock
+from pystanevt.inputs.columns import cite, has_column, label_text, parse_numbers
+from pystanevt.markov.prior import TINY
+from pystanevt.stored import stored
+
+MAX_GAP = 1_000_000
+
+
+@stored
+@dataclass(frozen=True)
+class ChainSettings:
+    """`MarkovChain` describes most settings. ``concentration`` is 0 for a forbidden move."""
+
+    states: tuple[Any, ...]
+    state: str
+    time: str | None
+    series: str | None
+    step: float | str | None
+    round_times: bool
+    concentration: np.ndarray
+    prior_stated: bool
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The states' labels as text."""
+        return [label_text(state) for state in self.states]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The names of the parameters, row by row."""
+        return [f"p[{origin},{destination}]" for origin in self.texts for destination in self.texts]
+
+    @property
+    def index(self) -> pd.Index:
+        """The states, for labelling a table."""
+        return pd.Index(self.states, name="state")
+
+    @property
+    def pairs(self) -> pd.MultiIndex:
+        """Each ``(from, to)``, row by row."""
+        return pd.MultiIndex.from_product([self.index] * 2, names=["from", "to"])
+
+    def labelled(self, matrix: np.ndarray) -> pd.DataFrame:
+        """Return a K x K table with the states as its labels."""
+        return pd.DataFrame(matrix, self.index.rename("from"), self.index.rename("to"))
+
+    def probabilities(self, start: Any) -> np.ndarray:
+        """Return probabilities over the states, from one state or from weights by state."""
+        if start is None:
+            return np.full(len(self.states), 1 / len(self.states))
+        weights = np.zeros(len(self.states))
+        for state, weight in start.items() if hasattr(start, "items") else [(start, 1)]:
+            weights[place_of(state, self.states)] = options.number(
+                "A weight in start", weight, -TINY
+            )
+        return weights / options.number("The sum of the weights in start", weights.sum(), 0)
+
+    def holds_pairs(self, data: pd.DataFrame) -> bool:
+        """Say whether a table lists pairs (from, to, gap) and not sequences."""
+        return has_column(data, "from") and not has_column(data, self.state)
+
+    def read_states(self, series: pd.Series) -> pd.Categorical:
+        """Return a column as states, missing where it is empty; refuse any other value."""
+        texts = pd.Index(self.texts, dtype=object)
+        codes, distinct = pd.factorize(series)
+        found = pd.Series(np.asarray(distinct, dtype=object))
+        values, foreign = parse_numbers(found)
+        # "2.0" in a text file is the state 2.
+        as_text, as_number = (
+            texts.get_indexer(pd.Index(map(label_text, v))) for v in (found, values)
+        )
+        places = np.where(as_text < 0, as_number, as_text)
+        if (strange := (places < 0) & (foreign | ~np.isnan(values))).any():
+            raise InputError(
+                f"Column {series.name!r} has {cite(series, np.append(strange, False)[codes])}, "
+                f"which is not among the states: {options.listing(self.states)}. Add it to them, "
+                "or set it to NaN if it is missing."
+            )
+        return pd.Categorical.from_codes(np.append(places, -1)[codes], texts)
+
+    def whole_steps(
+        self, clock: Clock, gaps: np.ndarray, place: Callable[[int], str]
+    ) -> np.ndarray:
+        """Return gaps as whole numbers of steps. ``place(k)`` says where the k-th gap ends."""
+        steps, whole = clock.in_steps(gaps)
+        step = clock.describe(self.time)
+        if not (whole.all() or self.round_times):
+            first = int(np.argmin(whole))
+            raise InputError(
+                f"With a step of {step}, the gap before {place(first)} is {steps[first]:.4g} "
+                f"steps, and {np.sum(~whole)} gaps in all are not whole. Give a smaller step= "
+                "that every time falls on, or pass round_times=True to round each gap to the "
+                "nearest step."
+            )
+        if steps.max(initial=0) > MAX_GAP:
+            raise InputError(
+                f"The gap before {place(int(steps.argmax()))} is {steps.max():,.0f} steps of "
+                f"{step}, and the limit is {MAX_GAP:,}. Check that time, or use a longer step."
+            )
+        return np.maximum(steps.round(), 1).astype(np.int64)
+
+
+def place_of(state: Any, states: Sequence[Any]) -> int:
+    """Return a state's place in the list of them."""
+    texts = [label_text(known) for known in states]
+    if label_text(state) not in texts:
+        raise options.unknown("state", state, states)
+    return texts.index(label_text(state))

@@ -1,0 +1,223 @@
+"""The Markov chain model."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.inference.sampling import Run
+from pystanevt.inputs import options
+from pystanevt.inputs.clock import check_step
+from pystanevt.inputs.columns import column, has_column, label_text
+from pystanevt.inputs.layout import Layout, check_own_time
+from pystanevt.markov.data.prepared import ChainData
+from pystanevt.markov.data.settings import ChainSettings, place_of
+from pystanevt.markov.fit import MarkovFit
+from pystanevt.markov.kernels.steps import DirichletKernel
+from pystanevt.markov.predictor.chain import ChainPredictor
+from pystanevt.markov.prior import MAX_STATES, TINY, square_table
+from pystanevt.markov.problem.chain import ChainProblem
+from pystanevt.markov.simulation import Sequences, simulate_sequences
+from pystanevt.model import Model
+
+
+@dataclass(frozen=True, repr=False)
+class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
+    """A Markov chain in discrete time, with a Dirichlet prior on each row of its matrix.
+
+    `fit` takes sequences (a row for each series and time), pairs (columns ``from``, ``to`` and,
+    if need be, ``gap`` and ``count``), or a K x K table of counts labelled with the states.
+
+    Parameters
+    ----------
+    states : list
+        The labels of the states, in order: text or numbers.
+    state, time, series : str
+        The columns of a table of sequences. With ``time=None`` the rows' order is the time.
+    step : float or str, optional
+        The time that one transition takes, such as ``0.5``, ``"1 week"`` or ``"1 month"``.
+        By default it is found from the gaps, and the fit states it.
+    round_times : bool
+        Round each gap to the nearest whole step, and to at least one. Otherwise times that do
+        not fall on the step are refused.
+    prior : array or pandas.DataFrame, optional
+        K x K concentrations, such as those of `rbf_prior`; 0 forbids a move. By default all 1.
+    forbidden : list of pairs
+        Moves ``(from, to)`` that cannot happen in one step.
+    absorbing : list
+        States that cannot be left.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> counts = pd.DataFrame([[7, 1], [2, 2]], ["dry", "wet"], ["dry", "wet"])
+    >>> MarkovChain(["dry", "wet"]).fit(counts).transition_matrix().loc["dry", "wet"].item()
+    0.2
+    """
+
+    states: Sequence[Any]
+    _: KW_ONLY
+    state: str = "state"
+    time: str | None = "time"
+    series: str | None = None
+    step: Any = None
+    round_times: bool = False
+    prior: Any = None
+    forbidden: Sequence[tuple[Any, Any]] = ()
+    absorbing: Sequence[Any] = ()
+
+    def __post_init__(self) -> None:
+        self._set(states=_checked_states(self.states), step=check_step(self.step))
+        self._set(round_times=options.flag("round_times", self.round_times))
+        if self.state is None:
+            raise InputError("state must be the name of a column, not None.")
+        options.check_columns(state=self.state, time=self.time, series=self.series)
+        if self.prior is not None:
+            table = square_table("prior", self.prior, self.states)
+            self._set(prior=tuple(map(tuple, table.tolist())))
+        if any(isinstance(move, str) or np.shape(move) != (2,) for move in self.forbidden):
+            raise InputError('forbidden must list pairs of states, like [("ill", "well")].')
+        absorbing = self.absorbing if np.ndim(self.absorbing) else [self.absorbing]
+        self._set(forbidden=tuple(map(self._own_labels, self.forbidden)))
+        self._set(absorbing=self._own_labels(absorbing))
+        if len(set(self.settings.names)) < len(self.settings.names):
+            raise InputError(
+                "The commas in these states make the names p[from,to] clash. Rename them."
+            )
+        choices = (self.settings.concentration > 0).sum(axis=1)
+        if choices.min() == 0:
+            raise InputError(
+                f"Every move from {self.states[choices.argmin()]!r} is forbidden, even staying."
+            )
+        if choices.max() == 1:
+            raise InputError("Each state has only one allowed move, so there is nothing to fit.")
+
+    def sequences(
+        self,
+        matrix: Any,
+        length: int,
+        *,
+        count: int = 1,
+        start: Any = None,
+        seed: int | None = None,
+    ) -> Sequences:
+        """Simulate sequences from a given transition matrix.
+
+        Parameters
+        ----------
+        matrix : array or pandas.DataFrame
+            K x K, each row summing to 1.
+        length : int
+            The number of observations in each series.
+        count : int
+            The number of series. More than one needs a model with ``series``.
+        start : state, dict or pandas.Series, optional
+            The first state, or a weight for each. By default all are equally likely.
+        seed : int, optional
+            The same seed gives the same sequences.
+
+        Returns
+        -------
+        Sequences
+            ``.data``, which this model can fit, and ``.matrix``.
+        """
+        values = square_table("matrix", matrix, self.states)
+        if (np.abs(values.sum(axis=1) - 1) > 1e-6).any():
+            raise InputError(
+                f"Each row of matrix must sum to 1, not to {values.sum(axis=1).round(6).tolist()}."
+            )
+        rng = options.generator(seed)
+        return simulate_sequences(self.settings, values, length, count, start, rng)
+
+    @cached_property
+    def settings(self) -> ChainSettings:
+        """What the model hands to its parts."""
+        size = len(self.states)
+        table = np.ones((size, size)) if self.prior is None else np.array(self.prior)
+        table = np.where(table > 0, np.maximum(table, TINY), 0)
+        for origin, destination in self.forbidden:
+            table[place_of(origin, self.states), place_of(destination, self.states)] = 0
+        for place in (place_of(state, self.states) for state in self.absorbing):
+            table[place] = np.arange(size) == place
+        columns = self.state, self.time, self.series
+        return ChainSettings(
+            tuple(self.states), *columns, self.step, self.round_times, table, self.prior is not None
+        )
+
+    def prepare(self, data: pd.DataFrame) -> ChainData:
+        return ChainData.read(self.settings, data)
+
+    def problem(
+        self, prepared: ChainData, *, prior_only: bool = False, omit: int | None = None
+    ) -> ChainProblem:
+        return ChainProblem(prepared, prior_only=prior_only, omit=omit)
+
+    def assemble(self, prepared: ChainData, run: Run) -> MarkovFit["MarkovChain"]:
+        prior, step = (
+            prepared.settings.concentration,
+            prepared.clock.duration(prepared.time_name)[0],
+        )
+        matrices = run.draws.stacked().reshape(-1, *prior.shape)
+        moves = prepared.moves[:0] if run.prior_only else prepared.moves
+        kernel = DirichletKernel(matrices, step, prior > 0, prior, moves, run.seed)
+        return MarkovFit(self, prepared, run, ChainPredictor(prepared, kernel))
+
+    def equations(self) -> list[str]:
+        return [
+            f"Markov chain on {len(self.states)} states: {options.listing(self.states)}",
+            f"  P({self.state} is b, m steps after a) = (p^m)[a,b]",
+        ]
+
+    def layout(self, data: pd.DataFrame, time: str | None) -> Layout:
+        if not has_column(data, self.state):
+            raise InputError(
+                f"Cross-validation needs sequences, with the column {self.state!r}. For pairs or "
+                "counts, use fit.loo()."
+            )
+        check_own_time(time, self.time)
+        codes = self.settings.read_states(column(data, self.state)).codes
+        layout = Layout.of_series(
+            data, np.where(codes < 0, np.nan, codes), self.time, self.series, self.step
+        )
+        return replace(layout, states=len(self.states))
+
+    def named_values(self, values: Any) -> Any:
+        if np.ndim(values) != 2:
+            return values
+        cells = square_table("truth", values, self.states).ravel()
+        return dict(zip(self.settings.names, cells, strict=True))
+
+    def __repr__(self) -> str:
+        table = self.settings.labelled(self.settings.concentration).rename_axis(
+            index=None, columns=None
+        )
+        shown = table.to_string(float_format="{:.3g}".format, max_rows=12, max_cols=12)
+        return "\n".join([*self.equations(), "Prior: Dirichlet rows, with concentrations", shown])
+
+    def _own_labels(self, states: Iterable[Any]) -> tuple[Any, ...]:
+        return tuple(self.states[place_of(state, self.states)] for state in states)
+
+
+def _checked_states(states: Any) -> tuple[Any, ...]:
+    if np.ndim(states) != 1:
+        raise InputError(
+            f'states must list the labels in order, like ["dry", "wet"], not {states!r}.'
+        )
+    listed = tuple(state.item() if isinstance(state, np.generic) else state for state in states)
+    if not 2 <= len(listed) <= MAX_STATES:
+        raise InputError(
+            f"A chain needs 2 to {MAX_STATES} states, not {len(listed)}. Merge rare ones."
+        )
+    if not all(
+        isinstance(s, str | int | float) and not pd.isna(s) and label_text(s) for s in listed
+    ):
+        raise InputError(
+            "Each state must be text or a number. A missing value is a gap, not a state."
+        )
+    if len(set(map(label_text, listed))) < len(listed):
+        raise InputError(f"The states must differ from each other: {options.listing(listed)}.")
+    return listed

@@ -1,0 +1,1 @@
+"""The Stan program of a chain, with its data and its starting values."""

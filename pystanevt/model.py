@@ -1,0 +1,184 @@
+"""What every model can do."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Generic, TypeVar
+
+import pandas as pd
+
+from pystanevt.chunks import check_size
+from pystanevt.console import warn
+from pystanevt.errors import ConvergenceWarning, InputError
+from pystanevt.inference.problem import Problem
+from pystanevt.inference.sampling import Run, Settings, sample
+from pystanevt.inputs.columns import as_table
+from pystanevt.inputs.layout import Layout
+from pystanevt.inputs.options import choice
+from pystanevt.protocols import PreparedData
+from pystanevt.stored import stored
+
+DataT = TypeVar("DataT", bound=PreparedData)
+FitT_co = TypeVar("FitT_co", covariant=True)
+
+
+class Model(ABC, Generic[DataT, FitT_co]):
+    """An immutable specification. Settings go to the constructor, and data to `fit`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    methods: ClassVar[tuple[str, ...]] = ("auto", "nuts")
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        stored(cls)
+
+    def fit(
+        self,
+        data: pd.DataFrame,
+        *,
+        seed: int | None = None,
+        chains: int = 4,
+        draws: int = 1000,
+        method: str = "auto",
+        progress: bool | None = None,
+        **options: Any,
+    ) -> FitT_co:
+        """Draw from the posterior, and check the draws.
+
+        Parameters
+        ----------
+        data : pandas.DataFrame
+            The observations. They are never modified.
+        seed : int, optional
+            The same seed gives the same draws. Without one, the fit records the seed it picked.
+        chains, draws : int
+            The number of chains, and of draws that each keeps.
+        method : {"auto", "nuts", "importance", "metropolis", "gibbs"}
+            ``"auto"`` makes exact draws where the model allows them, and otherwise runs NUTS.
+            ``"importance"`` is far quicker, needs no Stan, and goes on to NUTS if its checks
+            fail; a chain does not have it. The last two are for the extreme-value models.
+        progress : bool, optional
+            Whether to show progress. By default only long work shows it.
+        **options
+            ``warmup``, ``adapt_delta`` and ``max_treedepth`` tune NUTS, which is seldom needed.
+            ``timeout`` limits each run of NUTS, in seconds. Metropolis and Gibbs take ``warmup``,
+            their burn-in, and ``thin``.
+
+        Returns
+        -------
+        Fit
+            The results, all held in memory.
+
+        Raises
+        ------
+        InputError
+            If the data or an option cannot be used.
+
+        Warns
+        -----
+        ConvergenceWarning
+            If the fit fails its checks. NUTS is first run again with safer settings.
+        """
+        settings = Settings.read(seed, chains, draws, method, progress, options)
+        return self._fit(data, settings, prior_only=False)
+
+    def sample_prior(
+        self,
+        data: pd.DataFrame,
+        *,
+        seed: int | None = None,
+        chains: int = 4,
+        draws: int = 1000,
+        method: str = "auto",
+        progress: bool | None = None,
+        **options: Any,
+    ) -> FitT_co:
+        """Draw from the prior, to see what the model believes before it meets the data.
+
+        Parameters
+        ----------
+        data : pandas.DataFrame
+            The rows that fix the covariates and the units of the default priors.
+        seed, chains, draws, method, progress, **options
+            As in `fit`.
+
+        Returns
+        -------
+        Fit
+            A fit whose every table and plot describes the prior.
+        """
+        settings = Settings.read(seed, chains, draws, method, progress, options)
+        return self._fit(data, settings, prior_only=True)
+
+    # What follows is for the package, and for those who add a model: see docs/architecture.md.
+
+    @abstractmethod
+    def prepare(self, data: pd.DataFrame) -> DataT:
+        """Check the user's table, and return the prepared data."""
+
+    @abstractmethod
+    def problem(
+        self, prepared: DataT, *, prior_only: bool = False, omit: int | None = None
+    ) -> Problem:
+        """Return what the samplers need, perhaps without one term of the likelihood."""
+
+    @abstractmethod
+    def assemble(self, prepared: DataT, run: Run) -> FitT_co:
+        """Return the fit of these draws, with its predictor."""
+
+    @abstractmethod
+    def equations(self) -> list[str]:
+        """Return a few lines that state the model."""
+
+    def layout(self, data: pd.DataFrame, time: str | None) -> Layout:
+        """Say how rows that are indexed from 0 may be cut into folds."""
+        raise InputError("This model cannot be cross-validated. Use fit.loo().")
+
+    def prepare_simulated(self, simulated: pd.DataFrame, like: DataT) -> DataT:
+        """Prepare rows that a predictor has simulated in the image of other prepared data."""
+        return self.prepare(simulated)
+
+    def named_values(self, values: Any) -> Any:
+        """Return parameter values by name, from any form of them that is the model's own."""
+        return values
+
+    @property
+    def response(self) -> str | None:
+        """The column of measurements, or None if the observations are not numbers."""
+        return None
+
+    def _fit(self, data: pd.DataFrame, settings: Settings, *, prior_only: bool) -> FitT_co:
+        prepared, run = prepare_and_sample(self, data, settings, prior_only=prior_only)
+        if not run.diagnostics.ok:
+            message = "This fit failed its checks. " + " ".join(run.diagnostics.problems)
+            warn(message, ConvergenceWarning)
+        return self.assemble(prepared, run)
+
+    def _set(self, **checked: Any) -> None:
+        """Store arguments in their checked form, while the frozen model is being built."""
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+
+AnyModel = Model[Any, Any]
+
+
+def as_model(model: Any) -> AnyModel:
+    """Return ``model`` if it is one."""
+    if not isinstance(model, Model):
+        hint = " Pass its .model." if hasattr(model, "model") else ""
+        raise InputError(
+            f"model must be a model such as pse.GEV(...), not a {type(model).__name__}.{hint}"
+        )
+    return model
+
+
+def prepare_and_sample(
+    model: Model[DataT, Any], data: pd.DataFrame, settings: Settings, *, prior_only: bool = False
+) -> tuple[DataT, Run]:
+    """Read the data and draw from the posterior, with no warning if the checks fail."""
+    choice("method", settings.method, model.methods)
+    prepared = model.prepare(as_table(data))
+    problem = model.problem(prepared, prior_only=prior_only)
+    check_size(
+        "The draws", settings.chains * settings.draws * problem.width, "Ask for fewer draws."
+    )
+    return prepared, sample(problem, settings)

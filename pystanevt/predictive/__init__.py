@@ -1,0 +1,1 @@
+"""Predictive distributions, and what follows from them in any family: quantiles and scores."""

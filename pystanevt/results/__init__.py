@@ -1,0 +1,1 @@
+"""What any fit holds: its parts, the summaries of its draws, and its file."""

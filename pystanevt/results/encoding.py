@@ -1,0 +1,147 @@
+"""Turn the parts of a fit into JSON and plain arrays, and back, without pickling.
+
+Every JSON object is ``{kind: contents}``, so that no name of a user's can pass for a kind.
+"""
+
+import dataclasses
+import datetime
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.inputs.dates import zone_name
+from pystanevt.priors import Prior, Priors
+from pystanevt.stored import STORED_CLASSES
+
+_PRIORS: dict[str, Any] = {"Prior": Prior} | {c.__name__: c for c in Prior.__subclasses__()}
+
+
+class Arrays:
+    """Arrays laid end to end, one run for each type: netCDF is slow with many variables."""
+
+    def __init__(self) -> None:
+        self._parts: dict[str, list[np.ndarray]] = {}
+        self._lengths: dict[str, int] = {}
+
+    def add(self, array: np.ndarray) -> list[Any]:
+        """Append an array, and return its run's name, its start and its shape."""
+        name = f"{array.dtype.name}_values"
+        start = self._lengths.get(name, 0)
+        self._parts.setdefault(name, []).append(array.ravel())
+        self._lengths[name] = start + array.size
+        return [name, start, list(array.shape)]
+
+    def joined(self) -> dict[str, np.ndarray]:
+        """Return each run by its name."""
+        return {name: np.concatenate(parts) for name, parts in self._parts.items()}
+
+
+def encode(item: Any, arrays: Arrays) -> Any:
+    """Return ``item`` as JSON, having moved its arrays into ``arrays``."""
+
+    def tagged(kind: str, *parts: Any) -> dict[str, Any]:
+        return {kind: [encode(part, arrays) for part in parts]}
+
+    match item:
+        case None | bool() | int() | float() | str():
+            return item
+        case np.number() | np.bool_():
+            return item.item()
+        case np.ndarray() if item.dtype.kind in "biuf":
+            return {"array": arrays.add(item)}
+        case np.ndarray() if item.dtype.kind in "mM":
+            return tagged("times", item.view(np.int64), str(item.dtype))
+        case list() | np.ndarray():
+            return [encode(part, arrays) for part in item]
+        case tuple():
+            return tagged("tuple", *item)
+        case Priors():
+            return tagged("priors", dict(item))
+        case Mapping():
+            return tagged("dict", *map(list, item.items()))
+        case Prior():
+            return tagged("prior", type(item).__name__, *vars(item).values())
+        case pd.DataFrame():
+            return tagged("frame", item.index, {name: pd.Index(item[name]) for name in item})
+        case pd.MultiIndex():
+            return tagged("levels", *map(item.get_level_values, range(item.nlevels)))
+        case pd.RangeIndex():
+            return tagged("range", item.name, item.start, item.stop, item.step)
+        case pd.CategoricalIndex():
+            return tagged("categories", item.name, item.codes, item.categories, item.ordered)
+        case pd.PeriodIndex():
+            return tagged("periods", item.name, item.asi8, item.freqstr)
+        case pd.DatetimeIndex() if item.tz is not None:
+            return tagged("zoned", item.tz_convert(None), zone_name(item.tz))
+        case pd.Index():
+            return tagged("index", item.name, item.to_numpy(), item.dtype == object)
+        case datetime.datetime():
+            return tagged("timestamp", item.isoformat())
+        case datetime.date():
+            return tagged("date", item.isoformat())
+    if type(item).__name__ in STORED_CLASSES:
+        fields = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+        return tagged("object", type(item).__name__, fields)
+    # What is left can only be a row label of some rare type, which keeps its text.
+    return None if item is pd.NA else str(item)
+
+
+def decode(item: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    """Return what `encode` was given."""
+    if isinstance(item, list):
+        return [decode(part, arrays) for part in item]
+    if not isinstance(item, dict):
+        return item
+    [(kind, encoded)] = item.items()
+    match kind, decode(encoded, arrays):
+        case "array", [name, start, shape]:
+            return arrays[name][start : start + math.prod(shape)].reshape(shape)
+        case "array", [name]:  # format 1 has a variable for each array
+            return arrays[name]
+        case "object", [name, fields]:
+            return restore(STORED_CLASSES[name], fields)
+        case "priors", [stated]:
+            return Priors(stated)
+        case "times", [counts, dtype]:
+            return counts.view(dtype)
+        case "tuple", parts:
+            return tuple(parts)
+        case "dict", pairs:
+            return dict(pairs)
+        case "prior", [name, *arguments]:
+            return _PRIORS[name](*arguments)
+        case "frame", [index, columns]:
+            return pd.DataFrame({name: values.array for name, values in columns.items()}, index)
+        case "levels", levels:
+            return pd.MultiIndex.from_arrays(levels)
+        case "range", [name, start, stop, step]:
+            return pd.RangeIndex(start, stop, step, name=name)
+        case "categories", [name, codes, categories, ordered]:
+            return pd.Index(pd.Categorical.from_codes(codes, categories, ordered), name=name)
+        case "periods", [name, ordinals, frequency]:
+            return pd.PeriodIndex.from_ordinals(ordinals, freq=frequency, name=name)
+        case "zoned", [instants, zone]:
+            return instants.tz_localize("UTC").tz_convert(zone)
+        case "index", [name, values, mixed]:
+            held: Any = object if mixed else None
+            return pd.Index(values, dtype=held, name=name, tupleize_cols=False)
+        case "timestamp", [text]:
+            return pd.Timestamp(text)
+        case "date", [text]:
+            return datetime.date.fromisoformat(text)
+    raise ValueError(f"unknown entry {kind!r}")
+
+
+def restore(cls: type[Any], fields: Mapping[str, Any]) -> Any:
+    """Return a dataclass with exactly these fields.
+
+    Its constructor is not run: it might refuse today what it accepted when the fit was made.
+    """
+    if fields.keys() != {field.name for field in dataclasses.fields(cls)}:
+        raise ValueError(f"{cls.__name__} has the wrong entries")
+    item = object.__new__(cls)
+    vars(item).update(fields)
+    return item
