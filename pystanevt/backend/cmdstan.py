@@ -97,10 +97,10 @@ def start_failure(executable: Path) -> str | None:
     """Return the reason why a compiled program will not start, or None if it will."""
     try:
         with _isolated():
-            information = _model(executable).exe_info()
-    except (ValueError, RuntimeError) as error:
+            _model(executable)
+    except (OSError, ValueError, RuntimeError) as error:
         return str(error)
-    return None if "stan_version_major" in information else "it is not a Stan program"
+    return None
 
 
 def sample(executable: Path, **arguments: Any) -> "CmdStanMCMC":
@@ -118,8 +118,16 @@ def log_density(
     return float(row[0]), row[1:]
 
 
-@lru_cache
 def _model(executable: Path) -> "CmdStanModel":
+    return _working_model(executable, executable.stat().st_ctime_ns)
+
+
+@lru_cache
+def _working_model(executable: Path, changed_at: int) -> "CmdStanModel":
+    """Start the program to see that it works. That takes time, so it is done once for a file."""
     from cmdstanpy import CmdStanModel
 
-    return CmdStanModel(exe_file=executable)
+    model = CmdStanModel(exe_file=executable)
+    if "stan_version_major" not in model.exe_info():
+        raise RuntimeError("it is not a Stan program")
+    return model
