@@ -54,15 +54,12 @@ def from_format_1(contents: dict[str, Any]) -> dict[str, Any]:
     if kind is not MarkovChain:
         arguments["prior"] = Priors(arguments["prior"])
     model, diagnostics = restore(kind, arguments), Diagnostics(**contents["diagnostics"])
-    columns, latent = (
-        np.ascontiguousarray(np.moveaxis(contents["draws"], -1, 0)),
-        contents["latent"],
-    )
+    columns = np.ascontiguousarray(np.moveaxis(contents["draws"], -1, 0))
+    latent = contents["latent"]
     averages = {"edf": latent.pop("freedom")} if "freedom" in latent else {}
     draws = Draws(dict(zip(contents["parameters"], columns, strict=True)), latent, averages)
-    run = Run(
-        contents["method"], draws, contents["statistics"], diagnostics, contents["provenance"]
-    )
+    statistics, provenance = contents["statistics"], contents["provenance"]
+    run = Run(contents["method"], draws, statistics, diagnostics, provenance)
     prepared = prepare(model, contents["data"], contents["state"] | {"notes": diagnostics.notes})
     return {"model": model, "prepared": prepared, "run": run}
 
@@ -92,10 +89,8 @@ def _maxima(model: GEV, rows: pd.DataFrame, state: dict[str, Any]) -> GevData[Ma
 
 def _peaks(model: PointProcess | GPD, rows: pd.DataFrame, state: dict[str, Any]) -> Any:
     kept = (state[name] for name in ("exposure", "units", "exceedances", "run", "notes"))
-    sample, kind = (
-        Peaks.of(model.peak_settings, rows, *kept),
-        GpdData if isinstance(model, GPD) else GevData,
-    )
+    sample = Peaks.of(model.peak_settings, rows, *kept)
+    kind = GpdData if isinstance(model, GPD) else GevData
     return kind.build(model.settings, sample, _extremes_designs(model.settings.formulas, state))
 
 
@@ -104,9 +99,8 @@ def _chain(model: MarkovChain, rows: pd.DataFrame, state: dict[str, Any]) -> Cha
     if settings.holds_pairs(rows):
         return ChainData(settings, rows, clock, pair_moves(settings, clock, rows).complete())
     calendar = Calendar(model.time, model.series, clock)
-    return ChainData(
-        settings, rows, clock, sequence_moves(settings, calendar, rows, calendar.arrange(rows))
-    )
+    moves = sequence_moves(settings, calendar, rows, calendar.arrange(rows))
+    return ChainData(settings, rows, clock, moves)
 
 
 def _additive(model: GaussianAR1, rows: pd.DataFrame, state: dict[str, Any]) -> AdditiveData:

@@ -178,7 +178,6 @@ def prepare_and_sample(
     choice("method", settings.method, model.methods)
     prepared = model.prepare(as_table(data))
     problem = model.problem(prepared, prior_only=prior_only)
-    check_size(
-        "The draws", settings.chains * settings.draws * problem.width, "Ask for fewer draws."
-    )
+    numbers = settings.chains * settings.draws * problem.width
+    check_size("The draws", numbers, "Ask for fewer draws.")
     return prepared, sample(problem, settings)

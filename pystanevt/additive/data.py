@@ -191,6 +191,5 @@ def _default_rho(gaps: np.ndarray) -> Prior:
 def _rho_parameter(prior: Prior, gaps: np.ndarray) -> Parameter:
     if prior.support[1] < 0 and (gaps != gaps.round()).any():
         raise InputError("A negative rho needs gaps of whole steps. Give a step that they fall on.")
-    return Parameter(
-        "rho", prior, limits=(-1.0 if prior.support[1] <= 0 else _least_rho(gaps), 1.0)
-    )
+    least = -1.0 if prior.support[1] <= 0 else _least_rho(gaps)
+    return Parameter("rho", prior, limits=(least, 1.0))

@@ -66,10 +66,8 @@ def plot_predictive(
         first, last = curves["x"].min(), curves["x"].max()
         points = points[points["x"] >= min(first, points["x"].max()) - (last - first)]
     points = points.iloc[:: len(points) // _ROWS_AS_POINTS + 1]
-    legend, line = (
-        f"{interval:.0%} interval of the",
-        "prediction" if kind == "conditional" else "mean",
-    )
+    legend = f"{interval:.0%} interval of the"
+    line = "prediction" if kind == "conditional" else "mean"
     return plots.predictive.bands(
         curves, points, along or "row", formula.response, legend, line=line
     )
@@ -95,13 +93,11 @@ def plot_snapshots(
     """
     record, response = fit.prepared.record, fit.prepared.formula.response
     along, timeline = along or record.calendar.time, record.timeline
-    rows = fit.prepared.rows.take(
-        timeline.order[timeline.series == timeline.series[0]][:_ROWS_AS_POINTS]
-    )
+    first_series = timeline.order[timeline.series == timeline.series[0]]
+    rows = fit.prepared.rows.take(first_series[:_ROWS_AS_POINTS])
     seed = fit.run.seed if seed is None else seed
-    simulated = simulate(
-        fit, rows, draws=options.whole("count", count, 1, 11), seed=seed
-    ).to_numpy()
+    count = options.whole("count", count, 1, 11)
+    simulated = simulate(fit, rows, draws=count, seed=seed).to_numpy()
     series = {"observed": rows[response].to_numpy()}
     series |= {f"simulated {number}": values for number, values in enumerate(simulated, 1)}
     x = _axis(fit, rows, along)["x"]

@@ -58,10 +58,8 @@ class AdditiveFit(Fit[ModelT_co, AdditiveData, AdditivePredictor]):
             mean += ["Where the curves rise and fall.", slopes]
         errors: list[Any] = []
         if self.predictor.regression.errors.correlation_time().any():
-            errors += [
-                "The errors' correlation falls to 0.37 over this time.",
-                self.correlation_time(),
-            ]
+            meaning = "The errors' correlation falls to 0.37 over this time."
+            errors += [meaning, self.correlation_time()]
         errors += [self.residual_checks(), self.plot_residual_autocorrelation(), self.plot_qq()]
         sections = [("The fitted mean", mean), ("The errors", errors)]
         return f"An additive model of {design.formula.response}", sections

@@ -150,10 +150,8 @@ def _quantiles(
     first, back = (np.arange(len(rows)),) * 2 if given else distinct_rows(rows)
     found = np.full((len(rows), 1 + len(probabilities)), np.nan)
     places = first[predictor.complete(rows)[first]]
+    given = given and given.of(places)
     found[places] = predictor.regression.quantiles(
-        rows.take(places),
-        probabilities,
-        with_errors=kind != "mean",
-        given=given and given.of(places),
+        rows.take(places), probabilities, with_errors=kind != "mean", given=given
     )
     return rows, found[first[back]]

@@ -97,10 +97,8 @@ def residual_spread(fit: AdditiveParts, by: str = "fitted") -> pd.DataFrame:
     columns["fitted"] = own.about_mean["fitted"]
     if prepared.series:
         columns["series"] = prepared.rows[prepared.series].take(prepared.record.timeline.order)
-    values, whitened = (
-        columns[options.choice("grouping", by, columns)],
-        own.about_draw["whitened"].to_numpy(),
-    )
+    values = columns[options.choice("grouping", by, columns)]
+    whitened = own.about_draw["whitened"].to_numpy()
     if values.dtype == "category":
         table = misfit.spread_by(whitened, label_codes(values).astype(int))
         return table.set_axis(values.cat.categories[table.index].rename(values.name))

@@ -100,9 +100,8 @@ def snapshot(
     rows = fit.predictor.read(fit.predictor.table(new))
     known, (mean, variance) = fit.predictor.complete(rows), np.full((2, len(rows)), np.nan)
     mean[known], variance[known] = fit.predictor.regression.moments(rows[known])
-    return pd.DataFrame(
-        {"fitted": mean, "se": np.sqrt(variance), "simulated": simulated}, rows.index
-    )
+    columns = {"fitted": mean, "se": np.sqrt(variance), "simulated": simulated}
+    return pd.DataFrame(columns, rows.index)
 
 
 def _curves(regression: Regression, rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
@@ -130,9 +129,8 @@ def _add_errors(
         own = len(given.fitted) + np.arange(count)
         nodes = np.append(own, np.where(given.places < 0, own, given.places))
         # Rows with and without a response are conditioned differently, so each kind has a path.
-        unobserved = (
-            given.new.reindex(columns=[fit.prepared.formula.response]).isna().to_numpy()[:, 0]
-        )
+        response = fit.prepared.formula.response
+        unobserved = given.new.reindex(columns=[response])[response].isna().to_numpy()
         paths = 2 * given.series[nodes] + np.resize(unobserved, len(nodes))
         timeline = Timeline.of(paths, given.positions[nodes])
     steps, back = calendar.steps(timeline), np.argsort(timeline.order)
@@ -141,6 +139,5 @@ def _add_errors(
         errors = few.errors.paths(steps, rng)[back]
         values[:, part] += errors[:count]
         if given is not None:
-            values[:, part] += few.conditional(given, errors[count:].reshape(-1, count, few.size))[
-                0
-            ]
+            at_neighbours = errors[count:].reshape(-1, count, few.size)
+            values[:, part] += few.conditional(given, less=at_neighbours)[0]

@@ -58,11 +58,9 @@ def terms(
         ``term covariate x level median lower upper``. Dates are in years.
     """
     curves = [_curve(fit, effect, points, slope=False) for effect in _effects(fit, which)]
-    return (
-        _by_draw(fit, curves)
-        if options.flag("per_draw", per_draw)
-        else _bands(curves, interval, simultaneous)
-    )
+    if options.flag("per_draw", per_draw):
+        return _by_draw(fit, curves)
+    return _bands(curves, interval, simultaneous)
 
 
 def derivatives(
@@ -117,19 +115,15 @@ def edf(fit: AdditiveParts, *, per_draw: bool = False) -> pd.DataFrame:
         could be. An open smooth with an edf of 1 is a straight line.
     """
     prepared, draws, design = fit.prepared, fit.run.draws, fit.prepared.mean.design
-    names = pd.Index(
-        ["Intercept", *(effect.name for effect in design.effects), "total"], name="term"
-    )
+    names = pd.Index(["Intercept", *(e.name for e in design.effects), "total"], name="term")
     places = [np.array([0]), *(effect.places for effect in design.effects), np.arange(design.width)]
     if options.flag("per_draw", per_draw):
-        values = np.column_stack(
-            [p.standardise(draws.flat(p.name)) for p in prepared.table.parameters]
-        )
+        parameters = prepared.table.parameters
+        values = np.column_stack([p.standardise(draws.flat(p.name)) for p in parameters])
         shares = AR1Problem(prepared, prior_only=fit.run.prior_only).degrees_of_freedom(values)
         return per_draw_table(fit, np.array([shares[:, at].sum(axis=1) for at in places]), names)
-    return pd.DataFrame(
-        [(draws.averages["edf"][at].sum(), len(at)) for at in places], names, ["edf", "columns"]
-    )
+    rows = [(draws.averages["edf"][at].sum(), len(at)) for at in places]
+    return pd.DataFrame(rows, names, ["edf", "columns"])
 
 
 def correlation_time(
@@ -151,10 +145,8 @@ def correlation_time(
     """
     calendar = fit.prepared.record.calendar
     length, unit = calendar.clock.duration(calendar.time)
-    times, index = (
-        length * fit.predictor.regression.errors.correlation_time()[None],
-        pd.Index([unit], name="unit"),
-    )
+    times = length * fit.predictor.regression.errors.correlation_time()[None]
+    index = pd.Index([unit], name="unit")
     if options.flag("per_draw", per_draw):
         return per_draw_table(fit, times, index)
     return interval_table(times, interval).set_axis(index)
@@ -175,9 +167,8 @@ def plot_terms(
     plotnine.ggplot
     """
     table = terms(fit, which, interval=interval, simultaneous=simultaneous)
-    return plots.additive.terms(
-        table, f"Effect on {fit.prepared.formula.response}", interval, simultaneous
-    )
+    title = f"Effect on {fit.prepared.formula.response}"
+    return plots.additive.terms(table, title, interval, simultaneous)
 
 
 def plot_derivatives(
@@ -195,9 +186,8 @@ def plot_derivatives(
     plotnine.ggplot
     """
     table = derivatives(fit, which, interval=interval, simultaneous=simultaneous)
-    return plots.additive.terms(
-        table, f"Slope of {fit.prepared.formula.response}", interval, simultaneous
-    )
+    title = f"Slope of {fit.prepared.formula.response}"
+    return plots.additive.terms(table, title, interval, simultaneous)
 
 
 def _effects(fit: AdditiveParts, which: Terms) -> list[Effect]:
@@ -214,9 +204,8 @@ def _effects(fit: AdditiveParts, which: Terms) -> list[Effect]:
 
 def _along(fit: AdditiveParts, effect: Effect) -> str | None:
     """Return the term's first numeric covariate."""
-    return next(
-        (name for name in effect.covariates if name not in fit.prepared.mean.design.levels), None
-    )
+    factors = fit.prepared.mean.design.levels
+    return next((name for name in effect.covariates if name not in factors), None)
 
 
 def _grid(fit: AdditiveParts, effect: Effect, points: int) -> pd.DataFrame:

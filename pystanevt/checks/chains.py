@@ -98,9 +98,8 @@ def cross_correlation(fit: AnyFit, parameters: Names = None) -> pd.DataFrame:
         A square table, by parameter.
     """
     names, values = _chains(fit, parameters)
-    return pd.DataFrame(
-        np.atleast_2d(np.corrcoef(values.reshape(fit.run.draws.size, -1).T)), names, list(names)
-    )
+    correlations = np.corrcoef(values.reshape(fit.run.draws.size, -1).T)
+    return pd.DataFrame(np.atleast_2d(correlations), names, list(names))
 
 
 def geweke(
@@ -196,9 +195,8 @@ def rank_histograms(fit: AnyFit, parameters: Names = None) -> pd.DataFrame:
         By ``(parameter, chain, rank)``, the middle of a bin from 0 to 1: ``share``.
     """
     names, values = _chains(fit, parameters)
-    ranks = (
-        values.reshape(fit.run.draws.size, -1).argsort(axis=0).argsort(axis=0).reshape(values.shape)
-    )
+    pooled = values.reshape(fit.run.draws.size, -1)
+    ranks = pooled.argsort(axis=0).argsort(axis=0).reshape(values.shape)
     counts = [
         np.bincount(chain * _BINS // fit.run.draws.size, minlength=_BINS)
         for each in ranks.T.swapaxes(1, 2)
@@ -248,9 +246,8 @@ def acceptance_rates(fit: AnyFit) -> pd.DataFrame:
     pandas.DataFrame
         By chain: one column, ``all``, or for Gibbs one for each parameter.
     """
-    rates = fit.run.provenance.get("acceptance") or {
-        "all": _of_nuts(fit, "acceptance_rate").mean(axis=1)
-    }
+    rates = fit.run.provenance.get("acceptance")
+    rates = rates or {"all": _of_nuts(fit, "acceptance_rate").mean(axis=1)}
     return pd.DataFrame(rates).rename_axis("chain")
 
 

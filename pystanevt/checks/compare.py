@@ -44,19 +44,14 @@ def compare(fits: Mapping[str, AnyFit], *, criterion: str = "loo") -> pd.DataFra
     'flow ~ year'
     """
     options.choice("criterion", criterion, _CRITERIA)
-    if (
-        not isinstance(fits, Mapping)
-        or len(fits) < 2
-        or not all(isinstance(fit, FitParts) for fit in fits.values())
-    ):
+    given = list(fits.values()) if isinstance(fits, Mapping) else []
+    if len(given) < 2 or not all(isinstance(fit, FitParts) for fit in given):
         raise InputError(
             'fits must map names to two or more fits, like {"trend": fit, "constant": other}.'
         )
     orders = _matching_orders({name: fit.predictor.identities() for name, fit in fits.items()})
     results = {name: _CRITERIA[criterion](fit) for name, fit in fits.items()}
-    terms = {
-        name: result.pointwise["elpd"].to_numpy()[orders[name]] for name, result in results.items()
-    }
+    terms = {name: results[name].pointwise["elpd"].to_numpy()[orders[name]] for name in fits}
     ranked = sorted(results, key=lambda name: -results[name].elpd)
     best, rows = ranked[0], []
     for name in ranked:
@@ -72,23 +67,14 @@ def _matching_orders(identities: dict[str, pd.DataFrame]) -> dict[str, Any]:
     """Pair each fit's terms with the others', whatever the order of its rows."""
     (first, reference), *_ = identities.items()
     observed = [name for name in reference.columns if name.startswith("~")]
-    shared = [
-        name for name in reference.columns if all(name in table for table in identities.values())
-    ]
+    shared = [name for name in reference.columns if all(name in t for t in identities.values())]
     orders = {}
     for name, table in identities.items():
-        same = (
-            len(table) == len(reference)
-            and [c for c in table.columns if c.startswith("~")] == observed
-        )
+        same = len(table) == len(reference) and list(table.filter(regex="^~")) == observed
         if same:
-            orders[name] = (
-                table.reset_index(drop=True).sort_values(shared, kind="stable").index.to_numpy()
-            )
-            ours, theirs = (
-                t[observed].to_numpy(float)[orders[n]]
-                for n, t in ((name, table), (first, reference))
-            )
+            orders[name] = table.reset_index(drop=True).sort_values(shared, kind="stable").index
+            ours = table[observed].to_numpy(float)[orders[name]]
+            theirs = reference[observed].to_numpy(float)[orders[first]]
             same = np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True)
         if not same:
             raise InputError(

@@ -144,9 +144,8 @@ def waic(fit: AnyFit) -> Criterion:
     """
     first, back = fit.predictor.distinct_terms()
     found = _by_term(_affordable(fit, len(first)), first, waic_terms)
-    return Criterion(
-        "waic", fit.predictor.predicts, pd.DataFrame(found[back], columns=["elpd", "p"])
-    )
+    table = pd.DataFrame(found[back], columns=["elpd", "p"])
+    return Criterion("waic", fit.predictor.predicts, table)
 
 
 def dic(fit: AnyFit) -> Criterion:

@@ -57,10 +57,8 @@ class CrossValidation:
         """
         scores, score = self.scores.reset_index(drop=True), self._score
         own = scores.query("forecaster == 'model'").set_index(["fold", "row"])[score]
-        scores["model_gain"] = (
-            scores[score]
-            - own.reindex(pd.MultiIndex.from_frame(scores[["fold", "row"]])).to_numpy()
-        )
+        of_model = own.reindex(pd.MultiIndex.from_frame(scores[["fold", "row"]]))
+        scores["model_gain"] = scores[score] - of_model.to_numpy()
 
         def summarise(group: pd.DataFrame) -> pd.Series:
             found: dict[str, float] = {}
@@ -169,10 +167,8 @@ def cross_validate(
     checks = pd.DataFrame(verdicts, columns=["train", "test", "ok"]).rename_axis("fold")
     if not checks["ok"].all():
         failed = options.listing(checks.index[~checks["ok"]])
-        warn(
-            f"The fits of folds {failed} failed their checks. Fit the model to see why.",
-            ConvergenceWarning,
-        )
+        message = f"The fits of folds {failed} failed their checks. Fit the model to see why."
+        warn(message, ConvergenceWarning)
     return CrossValidation(result.set_axis(table.index[result["row"]]), checks)
 
 
@@ -180,9 +176,8 @@ def _can_be_scored(layout: Layout, fold: cutting.Fold) -> bool:
     observed = np.flatnonzero(~np.isnan(layout.y))
     held_out = observed[fold.test[observed]]
     if layout.states:  # a state needs one before it
-        held_out = held_out[
-            neighbours(layout.series, np.asarray(layout.times), observed, held_out)[0] >= 0
-        ]
+        before = neighbours(layout.series, np.asarray(layout.times), observed, held_out)[0]
+        held_out = held_out[before >= 0]
     return bool(len(held_out))
 
 
@@ -208,12 +203,8 @@ def _score_fold(
 def _labelled(scores: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     rows = scores["row"].to_numpy(int)
     serial = layout.series[rows] if layout.series.any() else scores["fold"].to_numpy()
-    scores = scores.assign(
-        forecaster=pd.Categorical(
-            scores["forecaster"], ["model", "uniform", "historical", "persistence"]
-        ),
-        row=rows,
-        cluster=serial if layout.blocks is None else layout.blocks[rows],
-    )
+    names = pd.Categorical(scores["forecaster"], ["model", "uniform", "historical", "persistence"])
+    clusters = serial if layout.blocks is None else layout.blocks[rows]
+    scores = scores.assign(forecaster=names, row=rows, cluster=clusters)
     first = ["forecaster", "fold", "row", "cluster"]
     return scores[first + [name for name in scores if name not in first]]

@@ -51,9 +51,8 @@ def forward(layout: Layout, count: int | None, horizon: int, initial: float) -> 
             f"The record leaves no room for a horizon of {horizon} steps. Change it, or lower "
             "initial."
         )
-    chosen = origins[
-        np.unique(np.linspace(len(origins) - 1, 0, count or _FOLDS).round().astype(int))
-    ]
+    places = np.linspace(len(origins) - 1, 0, count or _FOLDS).round().astype(int)
+    chosen = origins[np.unique(places)]
     aheads = (np.ceil(times - origin - 0.01) for origin in chosen)
     return [Fold(ahead <= 0, (ahead > 0) & (ahead <= horizon), ahead) for ahead in aheads]
 

@@ -90,10 +90,8 @@ def _table(table: pd.DataFrame) -> str:
         )
         return f"<tr>{''.join(tagged)}</tr>"
 
-    rows = [
-        row("th", shown.columns),
-        *(row("td", cells) for cells in shown.itertuples(index=False)),
-    ]
+    rows = [row("th", shown.columns)]
+    rows += [row("td", cells) for cells in shown.itertuples(index=False)]
     more = f"<p>And {len(table) - _MOST_ROWS:,} more rows.</p>" if len(table) > _MOST_ROWS else ""
     return f'<div class="table"><table>{"".join(rows)}</table></div>{more}'
 

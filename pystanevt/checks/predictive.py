@@ -40,11 +40,8 @@ def summarise_replicates(table: pd.DataFrame) -> pd.DataFrame:
     observed, replicates = table.iloc[0], table.iloc[1:]
     p_value = (np.sign(replicates - observed).mean() + 1) / 2
     summary = replicates.quantile([0.5, 0.025, 0.975]).set_axis(["median", "lower", "upper"]).T
-    return (
-        observed.to_frame("observed")
-        .join(summary)
-        .assign(p_value=p_value, ok=~((p_value - 0.5).abs() > 0.495))
-    )
+    table = observed.to_frame("observed").join(summary)
+    return table.assign(p_value=p_value, ok=~((p_value - 0.5).abs() > 0.495))
 
 
 def replicate_statistics(
@@ -77,10 +74,7 @@ def replicate_statistics(
     values, usual = fit.predictor.replicates(samples, rng)
     rows = [row[~np.isnan(row)] for row in values] if np.isnan(values).any() else values
     with np.errstate(invalid="ignore", divide="ignore"):
-        found = {
-            name: [function(row) for row in rows]
-            for name, function in (statistics or usual).items()
-        }
+        found = {name: list(map(of, rows)) for name, of in (statistics or usual).items()}
     for name, results in found.items():
         if np.ndim(results[0]):
             raise InputError(f"The statistic {name!r} must return one number.")

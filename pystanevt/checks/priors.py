@@ -94,9 +94,7 @@ def recovery(fit: AnyFit, truth: Any) -> pd.DataFrame:
         draws below the truth.
     """
     true = _true_values(fit, fit.model.named_values(truth))
-    ranks = [
-        np.mean(np.sign(value - fit.run.draws.flat(name)) + 1) / 2 for name, value in true.items()
-    ]
+    ranks = [np.mean(np.sign(true[name] - fit.run.draws.flat(name)) + 1) / 2 for name in true]
     return describe(fit, list(true)).assign(truth=list(true.values()), rank=ranks)
 
 
@@ -168,6 +166,5 @@ def _true_values(fit: AnyFit, truth: Any) -> dict[str, float]:
         raise InputError('truth must map parameters to numbers, like {"shape": 0.1}.')
     known = select(fit)
     options.check_known("parameter", truth.keys(), known)
-    return {
-        name: options.number(f"The true {name}", truth[name]) for name in known if name in truth
-    }
+    given = [name for name in known if name in truth]
+    return {name: options.number(f"The true {name}", truth[name]) for name in given}

@@ -49,13 +49,9 @@ class SimulationCalibration:
             which is false under 0.01 divided by the number of parameters.
         """
         p_values = self.ranks.apply(lambda ranks: uniformity(ranks.to_numpy()))
-        columns = {
-            "mean_rank": self.ranks.mean(),
-            "coverage": ((self.ranks - 0.5).abs() < 0.45).mean(),
-        }
-        return pd.DataFrame(
-            columns | {"p_value": p_values, "ok": p_values > _CHANCE / len(p_values)}
-        )
+        coverage = ((self.ranks - 0.5).abs() < 0.45).mean()
+        table = pd.DataFrame({"mean_rank": self.ranks.mean(), "coverage": coverage})
+        return table.assign(p_value=p_values, ok=p_values > _CHANCE / len(p_values))
 
     @property
     def ok(self) -> bool:
@@ -73,9 +69,8 @@ class SimulationCalibration:
             calibration_curve(ranks.to_numpy()).assign(parameter=str(name))
             for name, ranks in self.ranks.iloc[:, :25].items()
         )
-        return plots.checks.calibration(
-            pd.concat(curves, ignore_index=True), "Rank of the true value"
-        )
+        table = pd.concat(curves, ignore_index=True)
+        return plots.checks.calibration(table, "Rank of the true value")
 
     def __repr__(self) -> str:
         verdict = "pass for" if self.ok else "are NOT"
@@ -141,7 +136,6 @@ def simulation_calibration(
             failed += bool(run.diagnostics.divergences or run.diagnostics.max_r_hat >= 1.01)
             bar.update()
             if len(ranks) == count:
-                return SimulationCalibration(
-                    pd.DataFrame(ranks, columns=pd.Index(names, name="parameter")), failed
-                )
+                table = pd.DataFrame(ranks, columns=pd.Index(names, name="parameter"))
+                return SimulationCalibration(table, failed)
     raise InputError("Most data from this prior cannot be fitted. State narrower priors.")

@@ -9,7 +9,7 @@ import pandas as pd
 from pystanevt import plots
 from pystanevt.errors import InputError
 from pystanevt.extremes.distributions.base import Distribution
-from pystanevt.extremes.predictor.parts import ExtremesParts
+from pystanevt.extremes.predictor.base import ExtremesParts
 from pystanevt.extremes.predictor.regression import Regression
 from pystanevt.formula.covariates import typical_values
 from pystanevt.inputs import options
@@ -126,9 +126,7 @@ def predictive_bands(
     """
     widths, events = options.several("intervals", intervals, 0, 1), fit.predictor.events
     x = axis(fit, fit.prepared.rows, along)
-    ends = (
-        [x.min(), x.max()] if until is None else [x.min(), x.max(), options.number("until", until)]
-    )
+    ends = [x.min(), x.max()] + ([] if until is None else [options.number("until", until)])
     held = typical_values(fit.prepared.rows[events.covariates])
     if at is not None:
         if len(given := as_rows(at, "at")) > 1:
@@ -196,9 +194,11 @@ def predictive_densities(fit: ExtremesParts, at: Any = None) -> pd.DataFrame:
     grid = np.linspace(np.nanmin(ends), np.nanmax(ends), _POINTS_IN_DENSITY)
     table = rows.loc[rows.index.repeat(len(grid))].reset_index(drop=True)
     values = np.tile(grid, len(rows))
-    found = blocks.apply(
-        table, 1, lambda d, at: d.cdf_and_pdf(values[at, None])[1].mean(1)[:, None]
-    )
+
+    def mean_density(block: Distribution, places: np.ndarray) -> np.ndarray:
+        return block.cdf_and_pdf(values[places, None])[1].mean(axis=1, keepdims=True)
+
+    found = blocks.apply(table, 1, mean_density)
     return table.assign(value=values, density=found[:, 0])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.checks.chains import acceptance_rates
-from pystanevt.extremes.predictor.parts import ExtremesParts
+from pystanevt.extremes.predictor.base import ExtremesParts
 from pystanevt.extremes.return_levels import return_level
 from pystanevt.inference.mle import maximise
 from pystanevt.inputs import options
@@ -55,12 +55,10 @@ def sensitivity(
     if shape_priors is None:
         in_joint_prior = "shape" in settings.stated and "shape" not in settings.prior
         shape_priors = {} if in_joint_prior else SHAPE_PRIORS
-    cases = {
-        name: prepared.build(
-            replace(settings, prior=Priors({**settings.prior, "shape": prior})), sample
-        )
-        for name, prior in shape_priors.items()
-    }
+    cases = {}
+    for name, prior in shape_priors.items():
+        priors = Priors({**settings.prior, "shape": prior})
+        cases[name] = prepared.build(replace(settings, prior=priors), sample)
     fewer = replace(sample, observations=sample.observations.without_record(settings.sign))
     cases["without the record event"] = prepared.build(settings, fewer)
     fits = {name: refit(fit, case, method="importance") for name, case in cases.items()}

@@ -11,7 +11,7 @@ from pystanevt import plots
 from pystanevt.chunks import check_size
 from pystanevt.errors import ExtrapolationWarning
 from pystanevt.extremes.distributions.base import Distribution
-from pystanevt.extremes.predictor.parts import ExtremesParts
+from pystanevt.extremes.predictor.base import ExtremesParts
 from pystanevt.inputs import options
 from pystanevt.predictive import mixtures
 from pystanevt.results.tables import INTERVAL, per_draw_table
@@ -212,8 +212,8 @@ def _crossed(
         lambda block: compute(predictor.yearly(block)).reshape(-1, len(asked) * width),
     )
     # A covariate may share a name with one of our columns; neither may hide the other.
-    labels = rows.rename(columns={asked.name: f"{asked.name}_at"}).take(
-        np.arange(len(rows)).repeat(len(asked))
-    )
+    labels = rows.rename(columns={asked.name: f"{asked.name}_at"}).loc[
+        rows.index.repeat(len(asked))
+    ]
     labels = labels.reset_index(drop=True).assign(**{str(asked.name): np.tile(asked, len(rows))})
     return labels, found.reshape(-1, width)

@@ -9,7 +9,7 @@ import scipy
 from pystanevt.chunks import check_size
 from pystanevt.errors import InputError
 from pystanevt.extremes.distributions.base import Distribution, variate_of_period
-from pystanevt.extremes.predictor.parts import ExtremesParts
+from pystanevt.extremes.predictor.base import ExtremesParts
 from pystanevt.extremes.return_levels import period_of
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.inputs import options
@@ -145,10 +145,8 @@ def attribution(
         found["intensity_change"] = now.value(rarity) - then.value(rarity)
     if fit.prepared.settings.fixed_dispersion:
         found["intensity_change_percent"] = 100 * (now.scale / then.scale - 1)
-    found |= {
-        "factual_period": period_of(chance_now),
-        "counterfactual_period": period_of(chance_then),
-    }
+    found["factual_period"] = period_of(chance_now)
+    found["counterfactual_period"] = period_of(chance_then)
     values, names = np.vstack(list(found.values())), pd.Index(list(found), name="quantity")
     if options.flag("per_draw", per_draw):
         return per_draw_table(fit, values, names)
@@ -210,6 +208,5 @@ def _levels_at_risk(
         excess, (low, high), args=(samples,), tolerances={"fatol": 1e-7 * risk}
     )
     step = np.median(margin)
-    return found.x, scipy.optimize.brentq(
-        mean_excess, low.min(), high.max(), xtol=step, maxiter=500
-    )
+    predictive = scipy.optimize.brentq(mean_excess, low.min(), high.max(), xtol=step, maxiter=500)
+    return found.x, predictive

@@ -101,10 +101,8 @@ def scan_thresholds(
     known = [field.name for field in fields(GPD) if field.name not in ("formula", "threshold")]
     options.check_known("option", settings, known)
     name = name_of(series)
-    data, model = (
-        as_table(series.to_frame(name), "series"),
-        GPD(f"`{name}` ~ 1", threshold=0, **settings),
-    )
+    data = as_table(series.to_frame(name), "series")
+    model = GPD(f"`{name}` ~ 1", threshold=0, **settings)
     if thresholds is None:
         levels = _default_thresholds(model, data)
     else:
@@ -114,27 +112,20 @@ def scan_thresholds(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.simplefilter("ignore", ExtrapolationWarning)
-            fit = replace(model, threshold=level).fit(
-                data, seed=seed, method="importance", progress=False
-            )
+            over_level = replace(model, threshold=level)
+            fit = over_level.fit(data, seed=seed, method="importance", progress=False)
             found = {
                 "shape": np.quantile(fit.run.draws.flat("shape"), [0.5, 0.025, 0.975]),
                 f"{period:g}-year level": fit.return_level(period)[INTERVAL].to_numpy()[0],
             }
         excess = (fit.data[name] - fit.data["threshold"]).abs()
-        excesses.append(
-            [level, len(excess), *(excess.mean() + np.array([0, -1.96, 1.96]) * excess.sem())]
-        )
-        estimates += [
-            [level, len(excess), key, *ends, fit.diagnostics.ok] for key, ends in found.items()
-        ]
-    return ThresholdScan(
-        pd.DataFrame(excesses, columns=["threshold", "peaks", "mean_excess", "lower", "upper"]),
-        pd.DataFrame(
-            estimates, columns=["threshold", "peaks", "quantity", "median", "lower", "upper", "ok"]
-        ),
-        name,
-    )
+        limits = excess.mean() + np.array([0, -1.96, 1.96]) * excess.sem()
+        excesses.append([level, len(excess), *limits])
+        for quantity, ends in found.items():
+            estimates.append([level, len(excess), quantity, *ends, fit.diagnostics.ok])
+    life = pd.DataFrame(excesses, columns=["threshold", "peaks", "mean_excess", "lower", "upper"])
+    stability = pd.DataFrame(estimates, columns=["threshold", "peaks", "quantity", *INTERVAL, "ok"])
+    return ThresholdScan(life, stability, name)
 
 
 def _default_thresholds(model: GPD, data: pd.DataFrame) -> np.ndarray:

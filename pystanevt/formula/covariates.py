@@ -70,10 +70,11 @@ def complete_rows(frame: pd.DataFrame) -> pd.DataFrame:
     return kept
 
 
-def distinct_rows(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the place of the first of each set of equal rows, and each row's set."""
+def distinct_rows(frame: pd.DataFrame, *more: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first of each set of rows that are equal, in ``more`` too, and each row's set."""
     groups = np.zeros(len(frame), np.int64)
-    for _, values in frame.items():
+    keys: list[Any] = [*(series for _, series in frame.items()), *more]
+    for values in keys:
         codes, distinct = pd.factorize(values)
         groups = pd.factorize(groups * (len(distinct) + 1) + codes + 1)[0]
     # Sets are numbered as they first appear.

@@ -21,9 +21,8 @@ class Formula:
     @property
     def factors(self) -> list[Factor]:
         """The factors of all terms, and those that the smooths read."""
-        return [
-            factor for part in (*self.terms, *(s.factors for s in self.smooths)) for factor in part
-        ]
+        parts = [*self.terms, *(smooth.factors for smooth in self.smooths)]
+        return [factor for part in parts for factor in part]
 
     @property
     def covariates(self) -> list[str]:

@@ -70,9 +70,8 @@ class Draws:
     def choose(self, count: int | None, rows: int, rng: np.random.Generator) -> np.ndarray:
         """Return the places of the draws behind a simulation of so many rows; by default, all."""
         wanted = self.size if count is None else options.whole("draws", count)
-        check_size(
-            "The simulation", wanted * rows, "Ask for fewer draws or rows, or use predict()."
-        )
+        advice = "Ask for fewer draws or rows, or use predict()."
+        check_size("The simulation", wanted * rows, advice)
         if count is None:
             return np.arange(wanted)
         return rng.choice(self.size, wanted, replace=wanted > self.size)

@@ -56,10 +56,8 @@ def find_mode(
         along_line = log_density(point + _STEP_LENGTHS[:, None] * move)
         point = point + _STEP_LENGTHS[along_line.argmax()] * move
         root = root @ axes / np.sqrt(damped)
-        if (
-            along_line.max() - along_line[0] < 0.05 * step**2
-            and 0.2 < damped.min() <= damped.max() < 5
-        ):
+        gain = along_line.max() - along_line[0]
+        if gain < 0.05 * step**2 and 0.2 < damped.min() <= damped.max() < 5:
             return NormalApproximation(point, root), bool(sizes.min() > 0)
     return NormalApproximation(point, root), False
 

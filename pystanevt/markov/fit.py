@@ -57,9 +57,7 @@ class MarkovFit(Fit[ModelT_co, ChainData, ChainPredictor]):
         if sum(map(len, closed)) < len(prepared.settings.states):
             future += ["The time until the chain settles for good.", self.absorption_time()]
         elif len(closed) == 1:
-            future += [
-                "The share of the time spent in each state, in the long run.",
-                self.stationary(),
-            ]
+            long_run = "The share of the time spent in each state, in the long run."
+            future += [long_run, self.stationary()]
         sections = [("Transitions", moves), ("What follows from them", future)]
         return f"A Markov chain of {prepared.settings.state}", sections

@@ -157,10 +157,8 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
         return ChainProblem(prepared, prior_only=prior_only, omit=omit)
 
     def assemble(self, prepared: ChainData, run: Run) -> MarkovFit["MarkovChain"]:
-        prior, step = (
-            prepared.settings.concentration,
-            prepared.clock.duration(prepared.time_name)[0],
-        )
+        prior = prepared.settings.concentration
+        step, _ = prepared.clock.duration(prepared.time_name)
         matrices = run.draws.stacked().reshape(-1, *prior.shape)
         moves = prepared.moves[:0] if run.prior_only else prepared.moves
         kernel = DirichletKernel(matrices, step, prior > 0, prior, moves, run.seed)
@@ -180,9 +178,8 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
             )
         check_own_time(time, self.time)
         codes = self.settings.read_states(column(data, self.state)).codes
-        layout = Layout.of_series(
-            data, np.where(codes < 0, np.nan, codes), self.time, self.series, self.step
-        )
+        y = np.where(codes < 0, np.nan, codes)
+        layout = Layout.of_series(data, y, self.time, self.series, self.step)
         return replace(layout, states=len(self.states))
 
     def named_values(self, values: Any) -> Any:
@@ -192,9 +189,7 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
         return dict(zip(self.settings.names, cells, strict=True))
 
     def __repr__(self) -> str:
-        table = self.settings.labelled(self.settings.concentration).rename_axis(
-            index=None, columns=None
-        )
+        table = pd.DataFrame(self.settings.concentration, list(self.states), list(self.states))
         shown = table.to_string(float_format="{:.3g}".format, max_rows=12, max_cols=12)
         return "\n".join([*self.equations(), "Prior: Dirichlet rows, with concentrations", shown])
 

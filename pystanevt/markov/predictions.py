@@ -106,12 +106,8 @@ def simulate(
     settings, calendar = fit.prepared.settings, fit.prepared.calendar
     rows, rng = _rows(fit, new), options.generator(seed)
     samples, moves = fit.run.draws.choose(draws, len(rows), rng), fit.predictor.history.moves(rows)
-    order, begins, gaps, first = (
-        np.arange(len(rows)),
-        np.ones(len(rows), bool),
-        moves.gap,
-        moves.origin,
-    )
+    order, begins = np.arange(len(rows)), np.ones(len(rows), bool)
+    gaps, first = moves.gap, moves.origin
     if not settings.holds_pairs(rows):
         timeline = calendar.arrange(rows)
         order, begins = timeline.order, timeline.starts

@@ -46,9 +46,8 @@ def rbf_prior(K: int, alpha: float = 1, length_scale: float = 1, floor: float = 
     floor = options.number("floor", floor, -TINY, np.nextafter(alpha, np.inf))
     distances = (places[:, None] - places) / options.number("length_scale", length_scale, 0)
     weights = np.exp(-(distances**2) / 2)
-    return np.maximum(
-        floor + K * (alpha - floor) * weights / weights.sum(axis=1, keepdims=True), TINY
-    )
+    above_floor = K * (alpha - floor) * weights / weights.sum(axis=1, keepdims=True)
+    return np.maximum(floor + above_floor, TINY)
 
 
 def square_table(name: str, table: Any, states: Sequence[Any]) -> np.ndarray:

@@ -86,9 +86,8 @@ def stationary(fit: ChainParts, *, interval: float = 0.95, per_draw: bool = Fals
             "chance of each."
         )
     values = np.zeros(kernel.matrices.shape[:2])
-    values[:, inside] = by_draw(
-        passage.stationary_distribution, kernel.matrices[:, inside][..., inside]
-    )
+    within_class = kernel.matrices[:, inside][..., inside]
+    values[:, inside] = by_draw(passage.stationary_distribution, within_class)
     return _table(fit, values, fit.prepared.settings.index, interval, per_draw)
 
 
@@ -193,9 +192,8 @@ def absorption_time(
     merged[:, :-1, :-1], merged[:, -1, -1] = rows[..., transient], 1
     merged[:, :-1, -1] = rows[..., np.concatenate(classes)].sum(axis=-1)
     times = kernel.step * by_draw(lambda part: passage.passage(part)[1][:-1, -1], merged)
-    return _table(
-        fit, times, fit.prepared.settings.index[transient], interval, per_draw, in_time=True
-    )
+    index = fit.prepared.settings.index[transient]
+    return _table(fit, times, index, interval, per_draw, in_time=True)
 
 
 def occupancy(

@@ -89,9 +89,8 @@ def sequences(
     rng, matrices = options.generator(seed), fit.predictor.kernel.matrices
     last = len(matrices) - 1
     chosen = rng.integers(last + 1) if draw is None else options.whole("draw", draw, 0, last)
-    return simulate_sequences(
-        fit.prepared.settings, matrices[chosen].copy(), length, count, start, rng
-    )
+    matrix = matrices[chosen].copy()
+    return simulate_sequences(fit.prepared.settings, matrix, length, count, start, rng)
 
 
 def make_missing(

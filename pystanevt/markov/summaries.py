@@ -164,9 +164,8 @@ def plot_sequence(fit: ChainParts, series: Any = None) -> "ggplot":
     if fit.prepared.of_pairs:
         raise InputError("Only a fit of sequences has one to show; this one is of pairs.")
     table = pd.DataFrame({"state": rows[settings.state].array, "series": ""})
-    table["time"] = (
-        rows[settings.time].array if settings.time else fit.prepared.calendar.positions(rows)
-    )
+    calendar = fit.prepared.calendar
+    table["time"] = rows[settings.time].array if settings.time else calendar.positions(rows)
     table["gap"] = fit.predictor.history.moves(rows).gap
     if settings.series:
         known = list(rows[settings.series].cat.categories)

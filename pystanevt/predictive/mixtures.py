@@ -82,9 +82,8 @@ def _solve(
             # No step may pass the bracket, nor outrun a search that doubles each time.
             near, far = np.maximum(low, x - reach), np.minimum(high, x + reach)
             trusted = (newton >= near) & (newton <= far)
-            bisected = np.where(
-                np.isfinite(high - low), (low + high) / 2, np.where(miss < 0, far, near)
-            )
+            widened = np.where(miss < 0, far, near)
+            bisected = np.where(np.isfinite(high - low), (low + high) / 2, widened)
         previous, x = x, np.where(trusted, newton, bisected)
         if ((trusted & (np.abs(miss) < tolerance)) | (x == previous)).all():
             break

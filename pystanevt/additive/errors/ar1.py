@@ -41,11 +41,8 @@ class AR1(ErrorProcess):
         if not later:
             return [before], self.sd**2 * (1 - before**2)
         [after] = later
-        left_by_before, left_by_after, joint = (
-            1 - before**2,
-            1 - after**2,
-            1 - (before * after) ** 2,
-        )
+        left_by_before, left_by_after = 1 - before**2, 1 - after**2
+        joint = 1 - (before * after) ** 2
         weights = [before * left_by_after / joint, after * left_by_before / joint]
         return weights, self.sd**2 * (left_by_before * left_by_after / joint)
 
@@ -85,7 +82,6 @@ def simulate_ar1(
     5
     """
     check_size("The series", options.whole("length", length), "Ask for a shorter one.")
-    process = AR1(
-        np.array([options.number("sd", sd, 0)]), np.array([options.number("rho", rho, -1, 1)])
-    )
+    sd, rho = options.number("sd", sd, 0), options.number("rho", rho, -1, 1)
+    process = AR1(np.array([sd]), np.array([rho]))
     return process.paths(np.append(np.inf, np.ones(length - 1)), options.generator(seed))[:, 0]

@@ -83,9 +83,8 @@ def spread_by(whitened: np.ndarray, groups: np.ndarray) -> pd.DataFrame:
     present = np.flatnonzero(counts)
     sd = np.sqrt(np.bincount(groups, whitened**2)[present] / counts[present])
     counts = counts[present]
-    lower, upper = np.sqrt(
-        scipy.special.chdtri(counts, [[0.975], [0.025]]) / counts * np.mean(whitened**2)
-    )
+    ratios = scipy.special.chdtri(counts, [[0.975], [0.025]]) / counts
+    lower, upper = np.sqrt(ratios * np.mean(whitened**2))
     return pd.DataFrame({"n": counts, "sd": sd, "lower": lower, "upper": upper}, index=present)
 
 

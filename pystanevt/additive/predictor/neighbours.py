@@ -58,9 +58,8 @@ class Neighbours:
         places = np.vstack([before, after]) if ahead else before
         apart = positions[places] - positions[asked]
         steps = np.sign(apart) * record.calendar.clock.in_steps(np.abs(apart))[0]
-        return cls(
-            record.frame, new, series, positions, places, np.where(places < 0, np.inf, steps)
-        )
+        offsets = np.where(places < 0, np.inf, steps)
+        return cls(record.frame, new, series, positions, places, offsets)
 
     def of(self, rows: np.ndarray) -> Self:
         """Return the neighbours of some of the new rows only."""

@@ -63,9 +63,8 @@ class Regression:
     def take(self, samples: Any) -> Self:
         """Return the regression for some draws only."""
         sds = {name: values[samples] for name, values in self.group_sds.items()}
-        return type(self)(
-            self.design, self.coefficients[:, samples], sds, self.errors.take(samples)
-        )
+        coefficients, errors = self.coefficients[:, samples], self.errors.take(samples)
+        return type(self)(self.design, coefficients, sds, errors)
 
     def means(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the mean ``(row, sample)`` of complete rows. A new group's intercept is 0."""
@@ -77,9 +76,7 @@ class Regression:
     def new_groups(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
         """For each random intercept, number the rows' new groups from 0; others are negative."""
         levels = self.design.levels
-        return {
-            name: label_codes(rows[name]).astype(int) - len(levels[name]) for name in self.group_sds
-        }
+        return {g: label_codes(rows[g]).astype(int) - len(levels[g]) for g in self.group_sds}
 
     def moments(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Return the posterior mean and variance of the curve at complete rows."""

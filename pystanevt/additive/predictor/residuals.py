@@ -49,9 +49,8 @@ class FitResiduals:
             "spread by fitted value": misfit.spread(whitened, groups, "the fitted values", advice),
         }
         if self.prepared.series:
-            found["spread by series"] = misfit.spread(
-                whitened, series, "the series", "Fit them one by one."
-            )
+            advice = "Fit them one by one."
+            found["spread by series"] = misfit.spread(whitened, series, "the series", advice)
         # Errors that alternate in sign do not hide the mean, however long they are correlated.
         persistent = self.errors.conditional([-np.ones(1)])[0][0].item() > 0
         time = self.errors.correlation_time().item() if persistent else 0.0

@@ -44,10 +44,8 @@ class AdditivePredictor(ContinuousPredictor):
     def read(self, table: pd.DataFrame, *, response: bool = False) -> pd.DataFrame:
         """Return the clean covariates, and the response if it is wanted."""
         formula, record, fitted = self.prepared.formula, self.prepared.record, self.prepared.rows
-        rows, design = (
-            on_calendar(table, record.calendar, formula.covariates),
-            self.regression.design,
-        )
+        design = self.regression.design
+        rows = on_calendar(table, record.calendar, formula.covariates)
         if response:
             rows[formula.response] = column(table, formula.response).array
         # A level that only incomplete rows had is no mistake, but its results are missing.
@@ -66,9 +64,7 @@ class AdditivePredictor(ContinuousPredictor):
             return self.read(table), None
         response = self.prepared.formula.response
         rows = self.read(table, response=has_column(table, response))
-        unobserved = (
-            rows[response].isna().to_numpy() if response in rows else np.ones(len(rows), bool)
-        )
+        unobserved = rows.reindex(columns=[response])[response].isna().to_numpy()
         return rows, self._neighbours(table, rows, unobserved, ahead=True, at_own_time=True)
 
     def complete(self, rows: pd.DataFrame) -> np.ndarray:
@@ -136,9 +132,8 @@ class AdditivePredictor(ContinuousPredictor):
     ) -> tuple[np.ndarray, Statistics]:
         rows = slice(MOST_REPLICATED_ROWS)
         y, series = self.prepared.y[rows], self.prepared.record.timeline.series[rows]
-        parts = (
-            self._simulated(samples[p], rows, rng).T for p in chunks(len(samples), len(y), 500_000)
-        )
+        some_at_a_time = chunks(len(samples), len(y), 500_000)
+        parts = (self._simulated(samples[some], rows, rng).T for some in some_at_a_time)
         usual, follows = dict(SHAPE_STATISTICS), series[1:] == series[:-1]
         if follows.any():
             usual["autocorrelation"] = lambda values: autocorrelations(values, series, 1)[0][0]
@@ -160,19 +155,15 @@ class AdditivePredictor(ContinuousPredictor):
     def _neighbours(
         self, table: pd.DataFrame, rows: pd.DataFrame, sees_new: np.ndarray, **rules: bool
     ) -> Neighbours:
-        record, calendar, fitted = (
-            self.prepared.record,
-            self.prepared.record.calendar,
-            self.prepared.rows,
-        )
+        record, fitted = self.prepared.record, self.prepared.rows
+        calendar = record.calendar
         if table is fitted:
             places, first = (calendar.codes(table), calendar.positions(table)), 0
         else:
             calendar.arrange(placed := calendar.read(table))
             places, first = calendar.joined(fitted, placed), len(fitted)
-        series, positions = (
-            v[np.append(record.timeline.order, first + np.arange(len(rows)))] for v in places
-        )
+        wanted = np.append(record.timeline.order, first + np.arange(len(rows)))
+        series, positions = (values[wanted] for values in places)
         usable = rows.notna().all(axis=1).to_numpy() & (self.prepared.formula.response in rows)
         # A new group's error cannot be told from its intercept.
         for groups in self.regression.new_groups(rows).values():

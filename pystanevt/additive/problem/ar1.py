@@ -38,13 +38,11 @@ class AR1Problem(DensityProblem):
         def rows(part: slice) -> np.ndarray:
             columns = mean.columns(frame.iloc[part])
             response = (y[part] - mean.origin) / mean.unit - columns @ self.fixed_values
-            return np.column_stack(
-                [columns if self.unknown.all() else columns[:, self.unknown], response]
-            )
+            unknown = columns if self.unknown.all() else columns[:, self.unknown]
+            return np.column_stack([unknown, response])
 
-        self.density, self.guess = reduce_rows(
-            rows, prepared.record.steps, self.prior, self.table, omit
-        )
+        steps = prepared.record.steps
+        self.density, self.guess = reduce_rows(rows, steps, self.prior, self.table, omit)
 
     def stan_data(self) -> dict[str, Any]:
         return self.density.stan_data(prior_only=self.prior_only)
@@ -65,13 +63,11 @@ class AR1Problem(DensityProblem):
         if not free:
             raise InputError('With rho and every sd fixed, the draws are exact. Use method="auto".')
         sds = np.full(len(self.guess), 0.5)
-        sds[density.rho_at] = (
-            2 / np.sqrt(1 - self.guess[density.rho_at] ** 2) / np.sqrt(density.count)
-        )
+        rho = self.guess[density.rho_at]
+        sds[density.rho_at] = 2 / np.sqrt(1 - rho**2) / np.sqrt(density.count)
         sds[density.sigma_at] = 0.7 / np.sqrt(density.count)
-        start = NormalApproximation(
-            density.unconstrain(self.guess), np.diag(np.minimum(sds, 0.5)[free])
-        )
+        root = np.diag(np.minimum(sds, 0.5)[free])
+        start = NormalApproximation(density.unconstrain(self.guess), root)
         # Differences over very many smooths would cost more than the sampler's own warm-up.
         if len(free) > _MOST_FOR_NEWTON:
             return start
@@ -107,15 +103,12 @@ class AR1Problem(DensityProblem):
         noise = rng.standard_normal((len(flat), self.unknown.sum()))
         coefficients = np.tile(self.fixed_values, (len(flat), 1))
         if self.prior_only:
-            coefficients[:, self.unknown] = self.prior.mean + noise * np.exp(
-                self.prior.log_sds(flat)
-            )
+            prior_sds = np.exp(self.prior.log_sds(flat))
+            coefficients[:, self.unknown] = self.prior.mean + noise * prior_sds
         else:
             coefficients[:, self.unknown] = self.density.coefficients(flat, noise)
-        curve, blocks = (
-            mean.report(coefficients.reshape(*values.shape[:2], -1)),
-            self.table.split(values),
-        )
+        curve = mean.report(coefficients.reshape(*values.shape[:2], -1))
+        blocks = self.table.split(values)
         reported = dict(curve.parameters)
         for at, sd in enumerate(self.table.blocks["log_smooth_sd"]):
             reported[sd.name] = mean.unit * np.exp(blocks["log_smooth_sd"][..., at])

@@ -56,14 +56,12 @@ class Density:
         self.pairs = gaps.weights.sum(axis=0)
         gram = moments.sum(axis=0)[:-1, :-1]
         size = np.sqrt(np.maximum(np.diag(gram), 1e-300))
-        root, order, self.rank, _ = scipy.linalg.lapack.dpstrf(
-            gram / size / size[:, None], _DEPENDENT
-        )
+        correlations = gram / size / size[:, None]
+        root, order, self.rank, _ = scipy.linalg.lapack.dpstrf(correlations, _DEPENDENT)
         self.order, rank = order.astype(np.int64) - 1, self.rank
         top = root[:rank]
-        unidentified = np.vstack(
-            [-scipy.linalg.solve_triangular(top[:, :rank], top[:, rank:]), np.eye(len(size) - rank)]
-        )
+        dependence = scipy.linalg.solve_triangular(top[:, :rank], top[:, rank:])
+        unidentified = np.vstack([-dependence, np.eye(len(size) - rank)])
         unidentified /= size[self.order, None]
         unidentified[np.abs(unidentified) < 1e-10 * np.abs(unidentified).max(axis=0)] = 0
         self.border = np.column_stack([unidentified, (prior.mean - pilot)[self.order]])
@@ -132,9 +130,8 @@ class Density:
 
     def coefficients(self, values: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Return coefficients given values, from standard normal ``noise``; zeros give the mean."""
-        scaled = np.column_stack(
-            [noise * np.sqrt(self._unit(values))[:, None], np.zeros(len(values))]
-        )
+        sds = np.sqrt(self._unit(values))[:, None]
+        scaled = np.column_stack([noise * sds, np.zeros(len(values))])
         for row, root in zip(scaled, self._roots(values), strict=True):
             # With -1 as the last unknown, back substitution adds the mean by itself.
             row[-1], root[-1, -1] = -1, 1
@@ -167,19 +164,16 @@ class Density:
         identified = np.arange(rank)
         for part in chunks(len(values), size**2, 100_000):
             points = values[part]
-            precision = (
-                self._unit(points)[:, None] * np.exp(-2 * self.prior.log_sds(points))[:, self.order]
-            )
+            log_sds = self.prior.log_sds(points)
+            precision = self._unit(points)[:, None] * np.exp(-2 * log_sds)[:, self.order]
             data = np.tensordot(self.gaps.moment_weights(points[:, self.rho_at]), self.moments, 1)
             pulled = precision[:, :, None] * self.border
             # Only the upper triangle is filled, which is the lower one in LAPACK's order.
             joint = np.zeros((len(points), size, size))
             joint[:, :rank, :rank] = data[:, :-1, :-1]
             joint[:, identified, identified] += precision[:, :rank]
-            joint[:, :rank, rank:], joint[:, rank:, rank:] = (
-                pulled[:, :rank],
-                self.border.T @ pulled,
-            )
+            joint[:, :rank, rank:] = pulled[:, :rank]
+            joint[:, rank:, rank:] = self.border.T @ pulled
             joint[:, np.append(identified, -1), -1] += data[:, -1]
             for matrix in joint:
                 root, failed = scipy.linalg.lapack.dpotrf(matrix.T, lower=1, clean=0, overwrite_a=1)

@@ -37,9 +37,8 @@ class Gaps:
             below, offset = np.divmod(np.log(sizes) / _LOG_SPACING, 1)
             lagrange = scipy.interpolate.BarycentricInterpolator(_STENCIL, np.eye(6), rng=0)(offset)
             # A negative rho tells odd gaps from even ones, so each kind has its own grid.
-            keys, nodes = np.unique(
-                2 * (below[:, None] + _STENCIL) + odd[:, None], return_inverse=True
-            )
+            needed = 2 * (below[:, None] + _STENCIL) + odd[:, None]
+            keys, nodes = np.unique(needed, return_inverse=True)
             rows, shares, which = rows.repeat(6), lagrange[which].ravel(), nodes[which].ravel()
             sizes, odd = np.exp(keys // 2 * _LOG_SPACING), keys % 2 == 1
         weights = scipy.sparse.csr_array((shares, (rows, which)), (len(steps), len(sizes)))

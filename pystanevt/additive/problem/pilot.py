@@ -53,9 +53,8 @@ def reduce_rows(
     for _ in range(_ROUNDS):
         density = Density(sums, gaps, count, pilot, prior, table)
         # The last pivot is not needed here, and may be lost to rounding while the pilot is far off.
-        density.moments[0, -1, -1] += (
-            1e-3 * density.moments[:, -1, -1].sum() * gaps.moment_weights(guess[:, rho_at]).max()
-        )
+        heaviest = gaps.moment_weights(guess[:, rho_at]).max()
+        density.moments[0, -1, -1] += 1e-3 * density.moments[:, -1, -1].sum() * heaviest
         better = density.coefficients(guess, np.zeros((1, width)))[0]
         shift = np.eye(width + 1)
         shift[:-1, -1], pilot = pilot - better, better

@@ -89,9 +89,8 @@ class SortedRows:
             calendar, _, timeline = Calendar.learn(data, settings.time, None, None)
             y, positions = measurements(response)[timeline.order], timeline.positions
             run = _undated_run(settings, positions, calendar.clock.step)
-            return cls(
-                settings, data, timeline.order, y, positions, run, None, np.zeros(len(y), int)
-            )
+            seasons = np.zeros(len(y), int)
+            return cls(settings, data, timeline.order, y, positions, run, None, seasons)
         record = Record.read(response, times, Season.read(settings.months))
         seasons = record.season_of(np.arange(len(record.rows)))
         inside = np.flatnonzero(seasons >= 0)

@@ -41,9 +41,8 @@ def stated_exposure(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the user's table of exposure, and the peaks with their ``own`` rows read like it."""
     name, years = settings.threshold_column, years_of(table, "exposure")
-    frame = read_covariates(
-        table, [] if settings.constant_rate else settings.common.formulas.values()
-    )
+    formulas = [] if settings.constant_rate else settings.common.formulas.values()
+    frame = read_covariates(table, formulas)
     if isinstance(settings.threshold, str) and not settings.constant_rate:
         y = peaks[settings.common.response].to_numpy()
         frame[name] = settings.between_steps(numbers(column(table, name)), y)
@@ -68,10 +67,9 @@ def summed(
 ) -> pd.DataFrame:
     """Sum the years of each unit's equal rows. If many differ, near ones count as equal."""
     rows = frame[list(dict.fromkeys([*settings.rate_covariates, settings.threshold_column]))]
-    first, groups = distinct_rows(rows.set_axis(range(rows.shape[1]), axis=1).assign(unit=units))
+    first, groups = distinct_rows(rows, units)
     if len(first) > _MOST_EXACT_ROWS:
-        cells = pd.DataFrame(dict(enumerate([units, *_cells(settings, rows)])))
-        first, groups = distinct_rows(cells)
+        first, groups = distinct_rows(pd.DataFrame({"unit": units}), *_cells(settings, rows))
         # The middle row stands for its cell, so that errors cancel.
         sizes = np.bincount(groups)
         first = np.argsort(groups, kind="stable")[np.cumsum(sizes) - sizes + sizes // 2]

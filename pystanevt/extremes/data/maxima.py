@@ -121,9 +121,8 @@ def maxima_observations(settings: MaximaSettings, rows: pd.DataFrame) -> Observa
             raise InputError(
                 f"Fewer than {LEAST_EVENTS} values are known to pass any level: too few to fit."
             )
-    levels = UnpassedLevels(
-        rows.iloc[unpassed], units[unpassed], far[unpassed], np.ones(len(unpassed))
-    )
+    one_block_each = np.ones(len(unpassed))
+    levels = UnpassedLevels(rows.iloc[unpassed], units[unpassed], far[unpassed], one_block_each)
     if settings.history:
         levels = _with_history(common, thaw(settings.history), rows, levels, units.max() + 1)
     return Observations(events, levels, maxima=not block)
@@ -179,9 +178,9 @@ def _refuse_crowded_years(
         return
     ranked = {"rank", "coverage"} <= set(data.columns)
     # Rows that a covariate tells apart, such as those of several sites, may share a year.
-    keys = frame[common.covariates].set_axis(range(len(common.covariates)), axis=1)
-    keys = keys.assign(year=years)[frame[common.response].notna().to_numpy() & pd.notna(years)]
-    crowding = len(keys) / max(len(distinct_rows(keys)[0]), 1)
+    known = frame[common.response].notna().to_numpy() & pd.notna(years)
+    blocks, _ = distinct_rows(frame.loc[known, common.covariates], years[known])
+    crowding = known.sum() / max(len(blocks), 1)
     if ranked or crowding >= 3 * max(common.blocks_per_year, 1):
         raise InputError(
             f"There are about {crowding:.0f} rows in each year, but each row is taken for a block. "

@@ -75,9 +75,8 @@ class Observations:
     def of(self, wanted: np.ndarray) -> Self:
         """Return the observations of the units that are marked."""
         shared = self.levels.unit == SHARED
-        levels = replace(
-            self.levels, blocks=self.levels.blocks * np.where(shared, wanted.mean(), 1)
-        )
+        blocks = self.levels.blocks * np.where(shared, wanted.mean(), 1)
+        levels = replace(self.levels, blocks=blocks)
         events = self.events.take(wanted[self.events.unit])
         return replace(self, events=events, levels=levels.take(shared | wanted[levels.unit]))
 

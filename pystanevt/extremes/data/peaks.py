@@ -58,9 +58,8 @@ class Peaks(Sample):
         near = sign * np.maximum(sign * (y - half), sign * rows[name].to_numpy())
         columns = exposure.index.to_numpy(), exposure[name].to_numpy(), exposure["years"].to_numpy()
         events, levels = Events(rows, units, near, y + half), UnpassedLevels(exposure, *columns)
-        return cls(
-            rows, Observations(events, levels, maxima=False), notes, settings, exceedances, run
-        )
+        observations = Observations(events, levels, maxima=False)
+        return cls(rows, observations, notes, settings, exceedances, run)
 
     @property
     def exposure(self) -> pd.DataFrame:

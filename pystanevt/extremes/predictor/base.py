@@ -12,7 +12,7 @@ import pandas as pd
 from pystanevt.chunks import chunks
 from pystanevt.console import warn
 from pystanevt.errors import ExtrapolationWarning, InputError
-from pystanevt.extremes.data.observations import SHARED, Observations
+from pystanevt.extremes.data.observations import SHARED, Observations, Sample
 from pystanevt.extremes.data.prepared import ExtremesData, SampleT_co
 from pystanevt.extremes.distributions.base import Distribution, log_censored_event
 from pystanevt.extremes.predictor.positions import Positions
@@ -20,10 +20,12 @@ from pystanevt.extremes.predictor.regression import Regression
 from pystanevt.formula.covariates import distinct_rows, read_like
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows
+from pystanevt.model import AnyModel
 from pystanevt.predictive.forecasts import NumberForecast
 from pystanevt.predictive.residuals import Residuals
 from pystanevt.predictive.statistics import SHAPE_STATISTICS
 from pystanevt.protocols import MOST_REPLICATED_ROWS, ContinuousPredictor, Statistics
+from pystanevt.results.parts import FitParts
 
 
 @dataclass(frozen=True)
@@ -142,18 +144,13 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
         by_event = blocks.apply(events.frame, blocks.size, of_events)
         np.add.at(result, np.searchsorted(terms, events.unit), by_event)
         # Equal levels of different units, such as the days of each year, are worked out once.
-        keys = levels.frame.filter(blocks.covariates)
-        first, which = distinct_rows(
-            keys.set_axis(range(keys.shape[1]), axis=1).assign(level=levels.level)
-        )
+        first, which = distinct_rows(levels.frame.filter(blocks.covariates), levels.level)
         shares = np.zeros((len(terms) + 1, len(first)))  # the last row is the time that all share
         own = np.where(levels.unit == SHARED, -1, np.searchsorted(terms, levels.unit))
         np.add.at(shares, (own, which), levels.blocks)
         shares = shares[:-1] + shares[-1] / len(terms)
         for some in chunks(len(first), blocks.size, 500_000):
-            result -= shares[:, some] @ np.minimum(
-                blocks.intensity(levels.take(first[some])), 1e300
-            )
+            result -= shares[:, some] @ blocks.intensity(levels.take(first[some])).clip(max=1e300)
         return result
 
     def terms_to_refit(self) -> np.ndarray:
@@ -177,10 +174,8 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
     def replicates(
         self, samples: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, Statistics]:
-        rows, regression = (
-            self.scored_rows(None).head(MOST_REPLICATED_ROWS),
-            self.events.take(samples),
-        )
+        rows = self.scored_rows(None).head(MOST_REPLICATED_ROWS)
+        regression = self.events.take(samples)
         if len(rows) < 2:
             raise InputError("These checks need values, and nearly every row has only bounds.")
         y = rows[self.prepared.settings.response].to_numpy()
@@ -208,3 +203,7 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
 def _simulated(regression: Regression, rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
     size = regression.size
     return regression.apply(rows, size, lambda d, at: d.quantile(rng.uniform(size=(len(at), size))))
+
+
+# What the functions behind an extreme-value fit's methods take.
+ExtremesParts = FitParts[AnyModel, ExtremesData[Sample], ExtremesPredictor[Sample]]

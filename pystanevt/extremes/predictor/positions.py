@@ -43,6 +43,5 @@ class Positions:
             at_risk += np.append(0, levels.blocks[np.argsort(unpassed)].cumsum())[below]
         at_risk = np.maximum(at_risk, 1)
         beyond = np.cumsum(1 / at_risk[::-1])[::-1] - _GRINGORTEN / at_risk
-        return cls(
-            pd.Series(events.values[order], events.frame.index[order]), variates, beyond, at_risk
-        )
+        values = pd.Series(events.values[order], events.frame.index[order])
+        return cls(values, variates, beyond, at_risk)

@@ -153,9 +153,8 @@ class PeakSizes(Regression):
 
 
 def _with_threshold(covariates: list[str], threshold: Threshold) -> list[str]:
-    return (
-        list(dict.fromkeys([*covariates, threshold])) if isinstance(threshold, str) else covariates
-    )
+    names = [*covariates, threshold] if isinstance(threshold, str) else covariates
+    return list(dict.fromkeys(names))
 
 
 def _thresholds(rows: pd.DataFrame, threshold: Threshold) -> np.ndarray:

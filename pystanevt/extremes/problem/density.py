@@ -101,10 +101,8 @@ class EventDensity(ABC):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the summed log rate of the exact events, and the intensity at every row."""
         log_scale, shape = (values[:, self.table.place(name)] for name in ("log_scale", "shape"))
-        variates, exact = (
-            gumbel_variate(residuals, shape, np.exp(-log_scale), residuals),
-            self.rows.exact,
-        )
+        exact = self.rows.exact
+        variates = gumbel_variate(residuals, shape, np.exp(-log_scale), out=residuals)
         log_scales = len(variates[exact]) * log_scale
         log_scales += self.scale_columns[exact].sum(axis=0) @ self.scale_slopes(values)
         total = log_event(variates[exact].sum(axis=0), log_scales, shape)

@@ -58,9 +58,8 @@ class GevDensity(EventDensity):
             return values
         location, log_scale, shape = map(self.table.place, ("location", "log_scale", "shape"))
         log_blocks, moved = -self.log_blocks if for_sampler else self.log_blocks, values.copy()
-        moved[:, location] += np.exp(values[:, log_scale]) * standard_value(
-            log_blocks, values[:, shape]
-        )
+        rise = standard_value(log_blocks, values[:, shape])
+        moved[:, location] += np.exp(values[:, log_scale]) * rise
         moved[:, log_scale] += values[:, shape] * log_blocks
         return moved
 
@@ -95,9 +94,8 @@ class GevProblem(ExtremesProblem):
 
     def _rough_estimates(self) -> tuple[np.ndarray, float, float]:
         rows = self.density.rows
-        (y, levels), (x, at_levels) = (
-            np.split(part, [rows.events]) for part in (rows.y, self._unpenalised(rows))
-        )
+        y, levels = np.split(rows.y, [rows.events])
+        x, at_levels = np.split(self._unpenalised(rows), [rows.events])
         if self.prepared.sample.observations.maxima:
             location = _robust_regression(x, y)
             centre, scale, shape = l_moment_estimates(y - x @ location)
@@ -112,15 +110,12 @@ class GevProblem(ExtremesProblem):
 
     def _leading_draws(self, blocks: dict[str, np.ndarray], log_scale: Draws) -> Draws:
         location = self._coefficients("location", blocks)
-        if (
-            self.prepared.settings.fixed_dispersion
-            and self.prepared.linear["log_scale"].design.names
-        ):
-            centre, at_zero = (
-                log_scale.parameters[f"log_scale[{at}]"] for at in ("centre", "Intercept")
+        prepared, logs = self.prepared, log_scale.parameters
+        if prepared.settings.fixed_dispersion and prepared.linear["log_scale"].design.names:
+            to_zero = np.exp(logs["log_scale[Intercept]"] - logs["log_scale[centre]"])
+            location.parameters["location[Intercept]"] = (
+                location.parameters["location[centre]"] * to_zero
             )
-            intercept = location.parameters["location[centre]"] * np.exp(at_zero - centre)
-            location.parameters["location[Intercept]"] = intercept
         return location
 
     def _unpenalised(self, rows: StandardRows) -> np.ndarray:

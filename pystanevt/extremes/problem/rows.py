@@ -77,9 +77,9 @@ class StandardRows:
 
         def standard(frame: pd.DataFrame, values: np.ndarray) -> np.ndarray:
             y = values - prepared.base(prepared.sample, frame) - prepared.origin
-            columns = (
-                p.columns(frame) @ smoothing.rotations[k] for k, p in prepared.linear.items()
-            )
+            columns = [
+                p.columns(frame) @ smoothing.rotations[p.label] for p in prepared.linear.values()
+            ]
             return np.column_stack([y / (prepared.settings.sign * prepared.unit), *columns])
 
         near = standard(events.frame, events.near)
@@ -107,9 +107,8 @@ class StandardRows:
             )
         ends = np.cumsum([part.design.width for part in prepared.linear.values()])
         parts = (part.copy() for part in np.split(rows[:, 1:], ends[:-1], axis=1))
-        return cls(
-            rows[:, 0].copy(), dict(zip(prepared.linear, parts, strict=True)), far_bound, blocks
-        )
+        columns = dict(zip(prepared.linear, parts, strict=True))
+        return cls(rows[:, 0].copy(), columns, far_bound, blocks)
 
     def emptied(self) -> Self:
         """Return no rows, for sampling the prior."""

@@ -71,9 +71,8 @@ class Spline(Smooth):
 
         # The intercept and the straight line have columns of their own, so take them out of these.
         columns = replace(draft, knots=knots, transform=transform).spline(x)
-        at_rows, at_knots = (
-            np.vander((at - x.mean()) / np.ptp(ends), unpenalised) for at in (x, knots[2:-2])
-        )
+        at_rows = np.vander((x - x.mean()) / np.ptp(ends), unpenalised)
+        at_knots = np.vander((knots[2:-2] - x.mean()) / np.ptp(ends), unpenalised)
         overlap = np.linalg.lstsq(at_rows, columns)[0]
         size = np.linalg.norm(columns - at_rows @ overlap) / np.sqrt(len(x))
         if size < 1e-8:

@@ -89,9 +89,8 @@ def pair_moves(settings: ChainSettings, clock: Clock, pairs: pd.DataFrame) -> Mo
     """Return a move for each clean pair; a missing state is -1."""
     gaps = settings.whole_steps(clock, pairs["gap"].to_numpy(), lambda k: f"row {pairs.index[k]}")
     origin, destination = (label_codes(pairs[name]).astype(np.int64) for name in ("from", "to"))
-    return Moves(
-        origin, destination, gaps, pairs["count"].to_numpy(np.int64), np.arange(len(pairs))
-    )
+    counts = pairs["count"].to_numpy(np.int64)
+    return Moves(origin, destination, gaps, counts, np.arange(len(pairs)))
 
 
 def sequence_moves(
@@ -116,9 +115,8 @@ def refuse_impossible(settings: ChainSettings, moves: Moves, place: Callable[[in
         return
     fewest = scipy.sparse.csgraph.shortest_path(allowed, unweighted=True)
     # A gap that was rounded to so many steps may be half a step shorter.
-    shorter = np.max(
-        fewest[wrong.origin, wrong.destination] / (wrong.gap - settings.round_times / 2)
-    )
+    shortest_gap = wrong.gap - settings.round_times / 2
+    shorter = np.max(fewest[wrong.origin, wrong.destination] / shortest_gap)
     remedy = "Correct that row, or allow the move"
     if 1 < shorter < np.inf:
         remedy += f", or make step about {shorter:.2g} times shorter, so that it can pass through "

@@ -49,9 +49,8 @@ class ChainData:
             data, settings.time, settings.series, settings.step
         )
         rows[settings.state] = states
-        return cls(
-            settings, rows, calendar.clock, sequence_moves(settings, calendar, rows, timeline)
-        )
+        moves = sequence_moves(settings, calendar, rows, timeline)
+        return cls(settings, rows, calendar.clock, moves)
 
     @property
     def of_pairs(self) -> bool:
@@ -78,15 +77,13 @@ class ChainData:
     @property
     def median_gap(self) -> int:
         """The median number of steps that a move took."""
-        return int(
-            np.quantile(self.moves.gap, 0.5, weights=self.moves.count, method="inverted_cdf")
-        )
+        moves = self.moves
+        return int(np.quantile(moves.gap, 0.5, weights=moves.count, method="inverted_cdf"))
 
     @property
     def priors(self) -> dict[str, Prior]:
-        shapes = zip(
-            self.settings.names, *marginal_shapes(self.settings.concentration), strict=True
-        )
+        own, rest = marginal_shapes(self.settings.concentration)
+        shapes = zip(self.settings.names, own, rest, strict=True)
         return {name: Beta(a, b) if a and b else Fixed(float(a > 0)) for name, a, b in shapes}
 
     @property

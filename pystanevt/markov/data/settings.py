@@ -62,9 +62,8 @@ class ChainSettings:
             return np.full(len(self.states), 1 / len(self.states))
         weights = np.zeros(len(self.states))
         for state, weight in start.items() if hasattr(start, "items") else [(start, 1)]:
-            weights[place_of(state, self.states)] = options.number(
-                "A weight in start", weight, -TINY
-            )
+            place = place_of(state, self.states)
+            weights[place] = options.number("A weight in start", weight, -TINY)
         return weights / options.number("The sum of the weights in start", weights.sum(), 0)
 
     def holds_pairs(self, data: pd.DataFrame) -> bool:
@@ -78,9 +77,8 @@ class ChainSettings:
         found = pd.Series(np.asarray(distinct, dtype=object))
         values, foreign = parse_numbers(found)
         # "2.0" in a text file is the state 2.
-        as_text, as_number = (
-            texts.get_indexer(pd.Index(map(label_text, v))) for v in (found, values)
-        )
+        as_text = texts.get_indexer(pd.Index(map(label_text, found)))
+        as_number = texts.get_indexer(pd.Index(map(label_text, values)))
         places = np.where(as_text < 0, as_number, as_text)
         if (strange := (places < 0) & (foreign | ~np.isnan(values))).any():
             raise InputError(

@@ -34,9 +34,8 @@ class Kernel(ABC):
 
     def mean_over(self, gaps: np.ndarray) -> np.ndarray:
         """Return the posterior mean of the matrix over each of some distinct gaps."""
-        return np.sum([built.sum(axis=1) for _, built in self.over(gaps)], axis=0) / len(
-            self.matrices
-        )
+        totals = [built.sum(axis=1) for _, built in self.over(gaps)]
+        return np.sum(totals, axis=0) / len(self.matrices)
 
     def take(self, samples: Any) -> Self:
         """Return the kernel of some draws only."""

@@ -17,10 +17,8 @@ def imputed_counts(matrices: np.ndarray, moves: Moves, rng: np.random.Generator)
 def _impute(matrices: np.ndarray, moves: Moves, rng: np.random.Generator) -> np.ndarray:
     built = powers(matrices, moves.gap)
     counts = {power: np.zeros(matrices.shape, np.int64) for power in built}
-    for gap, origin, destination, count in zip(
-        moves.gap, moves.origin, moves.destination, moves.count, strict=True
-    ):
-        counts[gap][:, origin, destination] = count
+    for at, gap in enumerate(moves.gap):
+        counts[gap][:, moves.origin[at], moves.destination[at]] = moves.count[at]
     # Split the longest moves at a middle state, then the halves, and so on down to single steps.
     for power, (first, second) in reversed(plan(moves.gap).items()):
         draw, origin, destination = np.nonzero(counts[power])

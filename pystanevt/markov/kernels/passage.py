@@ -56,9 +56,7 @@ def passage(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     size, count = matrices.shape[1:]
     # Two more columns: the chance of never arriving, and the steps that a move takes.
-    table = np.concatenate(
-        [matrices, np.zeros((size, 1, count)), np.ones((size, 1, count))], axis=1
-    )
+    table = np.hstack([matrices, np.zeros((size, 1, count)), np.ones((size, 1, count))])
     with np.errstate(over="ignore"):
         chance, steps = _reach(table)
     diagonal = np.arange(size)

@@ -104,9 +104,8 @@ class ChainPredictor(Predictor):
             return pd.DataFrame(pairs).assign(gap=moves.gap * self.prepared.clock.step)
         codes = label_codes(rows[settings.state]).copy()
         codes[moves.row] = ends
-        return rows.assign(
-            **{settings.state: pd.Categorical.from_codes(codes, pd.Index(settings.texts))}
-        )
+        states = pd.Categorical.from_codes(codes, pd.Index(settings.texts))
+        return rows.assign(**{settings.state: states})
 
     def replicates(
         self, samples: np.ndarray, rng: np.random.Generator

@@ -34,19 +34,14 @@ class History:
         Observations are those fitted and those among the rows. Where there is none, the state at
         that end is -1. Looking ahead, an observation at the row's own time counts.
         """
-        settings, calendar, fitted = (
-            self.prepared.settings,
-            self.prepared.calendar,
-            self.prepared.rows,
-        )
+        settings, calendar = self.prepared.settings, self.prepared.calendar
+        fitted = self.prepared.rows
         if settings.holds_pairs(rows):
             return pair_moves(settings, calendar.clock, rows)
         if rows is fitted or self.prepared.of_pairs:
             fitted = rows.iloc[:0]
         series, positions = calendar.joined(fitted, rows)
-        states = np.concatenate([label_codes(t[settings.state]) for t in (fitted, rows)]).astype(
-            int
-        )
+        states = np.hstack([label_codes(t[settings.state]) for t in (fitted, rows)], dtype=int)
         asked = np.arange(len(fitted), len(states))
         before, at, after = neighbours(series, positions, np.flatnonzero(states >= 0), asked)
         other = np.where(at >= 0, at, after) if ahead else before

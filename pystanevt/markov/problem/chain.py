@@ -1,6 +1,7 @@
 """The problem of stan/markov.stan: exact draws where there are no gaps, NUTS where there are."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,7 @@ class ChainProblem(Problem):
         self.tallied, self.width = moves.tally(size), 4 * size**2
         if not (len(moves) or prior_only):
             raise InputError("There are no transitions: no series has two observed states.")
-        refuse_impossible(
-            self.settings, self.tallied, lambda row: prepared.place(prepared.rows, row)
-        )
+        refuse_impossible(self.settings, self.tallied, partial(prepared.place, prepared.rows))
         self.concentration, self.gapped = self.tallied.added_to(self.settings.concentration)
         if (needed := len(plan(self.gapped.gap))) * (size**3 + 1000) > MAX_WORK:
             raise InputError(
@@ -101,15 +100,12 @@ class ChainProblem(Problem):
         if information is not None and len(variances) <= _MAX_DENSE:
             to_weights = np.eye(len(shapes))
             to_weights = np.hstack([to_weights, -to_weights[:, self.small]])
-            covariance = np.linalg.inv(
-                to_weights.T @ information @ to_weights + np.diag(1 / variances)
-            )
+            precision = to_weights.T @ information @ to_weights + np.diag(1 / variances)
+            covariance = np.linalg.inv(precision)
             covariance = (covariance + covariance.T) / 2
         elif len(self.gapped):
             tuning = Tuning(400, tuning.adapt_delta)
-        if (
-            self.chains_stuck
-        ):  # long trajectories would only make the user wait for the same verdict
+        if self.chains_stuck:  # long trajectories would only delay the same verdict
             tuning = replace(tuning, max_treedepth=7)
         return Start(self._starts(weights, chains, rng), covariance, tuning)
 
@@ -124,9 +120,8 @@ class ChainProblem(Problem):
         for cells in (log_rows(weights) + totals)[:, self.free]:
             # Given a weight, its boosted gamma variable is larger by an exponential one.
             boosted = cells.copy()
-            boosted[self.small] = np.log(
-                np.exp(cells[self.small]) + rng.standard_exponential(self.small.sum())
-            )
+            boost = rng.standard_exponential(self.small.sum())
+            boosted[self.small] = np.log(np.exp(cells[self.small]) + boost)
             rise = np.maximum(boosted[self.small] - cells[self.small], 1e-6)
             exponential = rise * self.concentration[self.free][self.small]
             starts.append({"log_gamma": boosted, "log_exponential": np.log(exponential)})

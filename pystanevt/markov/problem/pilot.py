@@ -37,9 +37,7 @@ class Pilot:
 
     @property
     def _softened(self) -> np.ndarray:
-        return np.where(
-            self.concentration > 0, np.maximum(self.concentration, _LEAST_CONCENTRATION), 0
-        )
+        return np.maximum(self.concentration, _LEAST_CONCENTRATION) * (self.concentration > 0)
 
     def _guesses(self) -> list[np.ndarray]:
         """Ignore the gaps, or suppose that they hide as few jumps as they can.
@@ -86,9 +84,8 @@ class Pilot:
         moves, matrix = self.moves, probabilities(weights)
         rows, columns = np.nonzero(self.free)
         first = np.zeros((len(rows), *matrix.shape))
-        first[np.arange(len(rows)), rows] = matrix[rows, columns, None] * (
-            np.eye(len(matrix))[columns] - matrix[rows]
-        )
+        towards = np.eye(len(matrix))[columns] - matrix[rows]
+        first[np.arange(len(rows)), rows] = matrix[rows, columns, None] * towards
         built, slopes = powers(matrix, moves.gap), {1: first}
         for power, (left, right) in plan(moves.gap).items():
             slopes[power] = slopes[left] @ built[right] + built[left] @ slopes[right]
