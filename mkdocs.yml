@@ -65,5 +65,6 @@ nav:
   - The project:
       - benchmarks.md
       - validation.md
+      - additive-derivation.md
       - architecture.md
       - changelog.md
