@@ -28,6 +28,7 @@ plugins:
             docstring_style: numpy
             docstring_options: { warnings: false }
             docstring_section_style: list
+            extensions: [docs/site_reference.py]
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

@@ -19,7 +19,6 @@ REFERENCE = {
     "priors": ("Priors and data sets", ["priors", "datasets"]),
     "core": ("Every model and fit", ["pystanevt"]),
 }
-_SHARED = (pse.ExtremesFit, pse.Fit, pse.Model)
 
 
 def on_files(files: Files, config: Any) -> Files:
@@ -33,7 +32,7 @@ def on_files(files: Files, config: Any) -> Files:
     for name, item in sorted(items.items(), key=lambda pair: _rank(pair[1])):
         module = getattr(item, "__module__", item.__name__).split(".")
         page = next(page for page, (_, parts) in REFERENCE.items() if set(parts) & set(module))
-        pages[f"reference/{page}.md"] += _entry(name, item)
+        pages[f"reference/{page}.md"] += f"\n::: pystanevt.{name}\n"
     for uri, text in pages.items():
         files.append(File.generated(config, uri, content=text))
     built = ROOT / "build" / "vignettes"
@@ -55,21 +54,3 @@ def _rank(item: Any) -> int:
         if inspect.isfunction(item)
         else 2
     )
-
-
-def _entry(name: str, item: Any) -> str:
-    """Ask for a name's docstrings. A class leaves out what a shared class documents."""
-    if not inspect.isclass(item):
-        return f"\n::: pystanevt.{name}\n"
-    parents = [parent for parent in _SHARED if issubclass(item, parent) and parent is not item]
-    members = [
-        key
-        for key, member in inspect.getmembers(
-            item, lambda m: inspect.isfunction(m) or isinstance(m, property)
-        )
-        if key[0] != "_"
-        and all(getattr(parent, key, None) is not member for parent in parents)
-        and not issubclass(item, pse.priors.Prior)
-    ]
-    options = f"      members: {members}\n      inherited_members: {members}\n"
-    return f"\n::: pystanevt.{name}\n    options:\n{options}"
