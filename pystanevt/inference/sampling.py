@@ -22,6 +22,8 @@ from pystanevt.inputs import options
 from pystanevt.stored import stored
 
 _SAFE_TUNING = Tuning(warmup=1000, adapt_delta=0.99, max_treedepth=12)
+# The warm-up's first windows hold too few draws to estimate a larger dense metric.
+_LARGEST_LEARNT_METRIC = 50
 _OPTIONS: dict[str, Callable[[str, Any], Any]] = {
     "warmup": lambda name, value: options.whole(name, value, 20, 10**7),
     "adapt_delta": lambda name, value: options.number(name, value, 0.1, 1),
@@ -165,6 +167,8 @@ def _nuts(problem: Problem, settings: Settings, rng: np.random.Generator) -> Run
     start, data = problem.start(settings.chains, rng), problem.stan_data()
     chosen = {name: value for name, value in settings.extra.items() if hasattr(Tuning(0), name)}
     safe = {name: max(value, getattr(_SAFE_TUNING, name)) for name, value in chosen.items()}
+    if np.ndim(start.covariance) == 2 and np.size(start.covariance) > _LARGEST_LEARNT_METRIC**2:
+        safe["learn_metric"] = start.tuning.learn_metric
     tunings = replace(start.tuning, **chosen), replace(_SAFE_TUNING, **safe)
     for attempt, tuning in enumerate(tunings, 1):
         if attempt > 1 and settings.progress:

@@ -131,3 +131,12 @@ def test_only_even_gaps_are_a_problem():
     assert pse.MarkovChain(["a", "b"]).fit(data, seed=1).diagnostics.ok
     with pytest.warns(pse.ConvergenceWarning, match="multiple of 2 steps.*not identified"):
         pse.MarkovChain(["a", "b"], step=1).fit(data, seed=1)
+
+
+def test_a_second_run_keeps_a_large_metric():
+    # Learning it afresh from a short warm-up made each step a hundred times dearer.
+    data = pd.DataFrame({"time": range(5), "state": [1, 1, None, 2, 2]})
+    with pytest.warns(pse.ConvergenceWarning):
+        fit = pse.MarkovChain(range(8)).fit(data, seed=1, draws=20)
+    assert fit.provenance["attempts"] == 2
+    assert fit.tree_depths().columns.max() <= 6
