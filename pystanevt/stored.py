@@ -9,5 +9,7 @@ STORED_CLASSES: dict[str, type[Any]] = {}
 
 def stored(cls: ClassT) -> ClassT:
     """Let a dataclass be saved. Its name and its fields then belong to the file format."""
-    STORED_CLASSES[cls.__name__] = cls
+    # A user's class never takes the place of one of ours that has the same name.
+    if STORED_CLASSES.get(cls.__name__, cls).__module__ == cls.__module__:
+        STORED_CLASSES[cls.__name__] = cls
     return cls

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pystanevt.errors import InputError
 from pystanevt.inputs.dates import zone_name
 from pystanevt.priors import Prior, Priors
 from pystanevt.stored import STORED_CLASSES
@@ -62,7 +63,7 @@ def encode(item: Any, arrays: Arrays) -> Any:
             return tagged("priors", dict(item))
         case Mapping():
             return tagged("dict", *map(list, item.items()))
-        case Prior():
+        case Prior() if _PRIORS.get(type(item).__name__) is type(item):
             return tagged("prior", type(item).__name__, *vars(item).values())
         case pd.DataFrame():
             return tagged("frame", item.index, {name: pd.Index(item[name]) for name in item})
@@ -82,9 +83,14 @@ def encode(item: Any, arrays: Arrays) -> Any:
             return tagged("timestamp", item.isoformat())
         case datetime.date():
             return tagged("date", item.isoformat())
-    if type(item).__name__ in STORED_CLASSES:
+    if STORED_CLASSES.get(type(item).__name__) is type(item):
         fields = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
         return tagged("object", type(item).__name__, fields)
+    if dataclasses.is_dataclass(item) or isinstance(item, Prior):
+        raise InputError(
+            f"This fit cannot be saved, as load() could not rebuild its {type(item).__name__}. "
+            "Use pystanevt's own priors and models."
+        )
     # What is left can only be a row label of some rare type, which keeps its text.
     return None if item is pd.NA else str(item)
 

@@ -61,6 +61,21 @@ def test_any_index_survives(index):
     assert_frame_equal(decode(json.loads(text), arrays.joined()), table, check_freq=False)
 
 
+def test_what_could_not_be_loaded_is_not_saved(maxima, tmp_path):
+    class Normal(pse.Normal):
+        pass
+
+    class GEV(pse.GEV):
+        pass
+
+    for model in (pse.GEV("tmax ~ 1", prior={"shape": Normal(0, 0.2)}), GEV("tmax ~ 1")):
+        fit = model.fit(maxima, seed=1, method="importance")
+        with pytest.raises(pse.InputError, match="cannot be saved"):
+            fit.save(tmp_path / "fit.nc")
+    assert not list(tmp_path.iterdir())
+    assert type(pse.load(FIXTURES / "gev_format1.nc").model) is pse.GEV
+
+
 @pytest.fixture
 def saved(trend_fit, tmp_path):
     trend_fit.save(tmp_path / "fit.nc")
