@@ -123,7 +123,7 @@ def _supervise(
                         f"Sampling was stopped after {timeout} s. Raise timeout, or ask for "
                         "fewer draws."
                     )
-                bar.update(next(written))
+                bar.update(min(next(written), bar.total - bar.n))
         finally:
             # Chains that were waiting for a core start when the others end, so look again.
             while not job.done():

@@ -183,7 +183,8 @@ def plot_calibration(
 def residual_quantiles(fit: ContinuousFit, *, interval: float = 0.95) -> pd.DataFrame:
     """Return the ordered residuals beside their expected values: the table behind `plot_qq`.
 
-    Extremes are put on the standard Gumbel scale. An additive model's residuals are whitened.
+    Extremes are put on the standard Gumbel scale, where peaks begin at their threshold. An additive
+    model's residuals are whitened, about one draw of the curve.
 
     Parameters
     ----------

@@ -27,9 +27,7 @@ def qq(table: pd.DataFrame, reference: str, interval: float) -> p9.ggplot:
         + p9.geom_line(p9.aes(y="expected"), colour=BLUE)
         + p9.geom_point(p9.aes(y="residual"), colour=INK, size=1.2)
         + labs(x=f"Standard {reference} quantile", y="Residual")
-        + labs(
-            caption=f"If the model is right, each point has a {interval:.0%} chance of the band."
-        )
+        + labs(caption=f"If the model is right, {interval:.0%} of such points lie in the band.")
         + theme(5.2, 4.6)
     )
 

@@ -116,7 +116,7 @@ class Density:
         return np.where(np.isfinite(total), total, -np.inf)
 
     def log_likelihood(self, values: np.ndarray) -> np.ndarray:
-        """Return the log density of the standardised rows, less n log(2 pi) / 2."""
+        """Return the log density of the standardised rows, up to a constant."""
         pivots = np.array([root.diagonal().copy() for root in self._roots(values)])
         unit = self._unit(values)
         return (
