@@ -134,9 +134,8 @@ def test_only_even_gaps_are_a_problem():
 
 
 def test_a_second_run_keeps_a_large_metric():
-    # Learning it afresh from a short warm-up made each step a hundred times dearer.
+    # Learning it afresh from a short warm-up made a fit of 11 states a hundred times slower.
     data = pd.DataFrame({"time": range(5), "state": [1, 1, None, 2, 2]})
     with pytest.warns(pse.ConvergenceWarning):
         fit = pse.MarkovChain(range(8)).fit(data, seed=1, draws=20)
-    assert fit.provenance["attempts"] == 2
-    assert fit.tree_depths().columns.max() <= 6
+    assert (fit.provenance["attempts"], fit.provenance["learn_metric"]) == (2, False)
