@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from pystanevt.migrations import from_format_1
+from pystanevt.migrations.format_1 import from_format_1
 from pystanevt.results import storage
 
 

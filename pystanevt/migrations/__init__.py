@@ -1,0 +1,1 @@
+"""Bring the contents of older files up to the current format."""
