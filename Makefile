@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The work is spread over processes already; more threads would only contend.
 export OMP_NUM_THREADS := 1
 
-.PHONY: demo test models lint vignettes docs bench studies coverage validate unchanged clean
+.PHONY: demo test models lint vignettes docs bench studies coverage calibration validate unchanged clean
 
 demo: .venv/.has-package
 	$(BIN)/python examples/demo.py build/demo
@@ -38,6 +38,9 @@ studies: models
 
 coverage: models
 	for study in studies/*_coverage.py; do $(BIN)/python -m studies.$$(basename $$study .py) || exit 1; done
+
+calibration: models
+	$(BIN)/python -m studies.calibration $(FAMILIES)
 
 validate: models
 	$(BIN)/python -m studies.validate docs/tables/calibration.md
