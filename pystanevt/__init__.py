@@ -15,6 +15,7 @@ from pystanevt.errors import (
     ConvergenceWarning,
     ExtrapolationWarning,
     InputError,
+    MisfitWarning,
     SamplingError,
     ToolchainError,
 )
@@ -66,6 +67,7 @@ __all__ = [
     "MarkovChain",
     "MarkovFit",
     "MaximumLikelihood",
+    "MisfitWarning",
     "Model",
     "MultivariateNormal",
     "Normal",

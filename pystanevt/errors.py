@@ -17,5 +17,9 @@ class ConvergenceWarning(UserWarning):
     """A fit failed its checks; ``fit.diagnostics.problems`` says how."""
 
 
+class MisfitWarning(UserWarning):
+    """The model does not suit the data; ``fit.diagnostics.misfits`` says how, and what to try."""
+
+
 class ExtrapolationWarning(UserWarning):
-    """A smooth term was evaluated beyond the range that it was fitted on."""
+    """An answer was asked for far beyond the data that were fitted."""

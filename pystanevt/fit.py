@@ -9,7 +9,6 @@ import pandas as pd
 from pystanevt.checks import chains, criteria, predictive, report, scores
 from pystanevt.checks import priors as prior_checks
 from pystanevt.checks.page import Section
-from pystanevt.inference.diagnostics import Diagnostics
 from pystanevt.inputs.columns import as_table, by_position
 from pystanevt.results import data_tree, storage, summaries
 from pystanevt.results.parts import DataT_co, FitParts, ModelT_co, PredictorT_co, require_posterior
@@ -106,11 +105,6 @@ class Fit(FitParts[ModelT_co, DataT_co, PredictorT_co], ABC):
     def provenance(self) -> dict[str, Any]:
         """The seed, the versions, the Stan program's hash and the sampler's settings."""
         return dict(self.run.provenance)
-
-    @property
-    def diagnostics(self) -> Diagnostics:
-        """The verdict of the checks: ``.ok``, ``.divergences``, ``.problems`` and ``.notes``."""
-        return self.run.diagnostics
 
     @abstractmethod
     def predict(self, new: Any = None, *, interval: float = 0.95) -> pd.DataFrame:

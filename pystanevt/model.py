@@ -1,13 +1,14 @@
 """What every model can do."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import pandas as pd
 
 from pystanevt.chunks import check_size
 from pystanevt.console import warn
-from pystanevt.errors import ConvergenceWarning, InputError
+from pystanevt.errors import ConvergenceWarning, InputError, MisfitWarning
+from pystanevt.inference.diagnostics import Diagnostics
 from pystanevt.inference.problem import Problem
 from pystanevt.inference.sampling import Run, Settings, sample
 from pystanevt.inputs.columns import as_table
@@ -16,8 +17,14 @@ from pystanevt.inputs.options import choice
 from pystanevt.protocols import PreparedData
 from pystanevt.stored import stored
 
+
+class _Judged(Protocol):
+    @property
+    def diagnostics(self) -> Diagnostics: ...
+
+
 DataT = TypeVar("DataT", bound=PreparedData)
-FitT_co = TypeVar("FitT_co", covariant=True)
+FitT_co = TypeVar("FitT_co", bound=_Judged, covariant=True)
 
 
 class Model(ABC, Generic[DataT, FitT_co]):
@@ -75,7 +82,9 @@ class Model(ABC, Generic[DataT, FitT_co]):
         Warns
         -----
         ConvergenceWarning
-            If the fit fails its checks. NUTS is first run again with safer settings.
+            If the draws fail their checks. NUTS is first run again with safer settings.
+        MisfitWarning
+            If the model does not suit the data.
         """
         settings = Settings.read(seed, chains, draws, method, progress, options)
         return self._fit(data, settings, prior_only=False)
@@ -146,11 +155,12 @@ class Model(ABC, Generic[DataT, FitT_co]):
         return None
 
     def _fit(self, data: pd.DataFrame, settings: Settings, *, prior_only: bool) -> FitT_co:
-        prepared, run = prepare_and_sample(self, data, settings, prior_only=prior_only)
-        if not run.diagnostics.ok:
-            message = "This fit failed its checks. " + " ".join(run.diagnostics.problems)
-            warn(message, ConvergenceWarning)
-        return self.assemble(prepared, run)
+        fit = self.assemble(*prepare_and_sample(self, data, settings, prior_only=prior_only))
+        if problems := fit.diagnostics.problems:
+            warn(" ".join(["This fit failed its checks.", *problems]), ConvergenceWarning)
+        if misfits := fit.diagnostics.misfits:
+            warn(" ".join(["The model does not suit the data.", *misfits]), MisfitWarning)
+        return fit
 
     def _set(self, **checked: Any) -> None:
         """Store arguments in their checked form, while the frozen model is being built."""

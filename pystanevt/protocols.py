@@ -97,7 +97,11 @@ class Predictor(Protocol):
         return float(log_mean_exp(self.log_likelihood(np.array([term])))[0])
 
     def misfits(self) -> list[str]:
-        """Return the ways in which the model does not suit the data, as far as is quickly known."""
+        """Return sentences on how the model does not suit the data, and what to try.
+
+        This runs with every fit. It must be quick, and must not depend on the seed, so it starts
+        from the data and from estimates in ``Draws.averages``, and not from the draws.
+        """
         return []
 
 

@@ -25,7 +25,8 @@ th, td { padding: 0.2rem 0.6rem; border-bottom: 1px solid #e4e4e4; text-align: r
 .words { text-align: left; white-space: normal; }
 ul { list-style: none; padding: 0; }
 li { border-left: 4px solid #8c8c8c; padding: 0.2rem 0.8rem; margin: 0.4rem 0; }
-li.Passed { border-color: #009e73; } li.Problem { border-color: #d55e00; background: #fdf3ec; }
+li.passed { border-color: #009e73; }
+li.FAILED, li.Problem, li.Misfit { border-color: #d55e00; background: #fdf3ec; }
 """
 
 
@@ -66,7 +67,7 @@ def _part(part: Any, about: str) -> str:
             return f"<pre>{escape(text)}</pre>"
         case list():
             items = (
-                f'<li class="{escape(kind)}"><b>{escape(kind)}.</b> {escape(text)}</li>'
+                f'<li class="{escape(kind)}"><b>{escape(kind)}:</b> {escape(text)}</li>'
                 for kind, text in part
             )
             return f"<ul>{''.join(items)}</ul>"

@@ -4,14 +4,12 @@ import pandas as pd
 
 from pystanevt import plots
 from pystanevt.checks import page
-from pystanevt.checks.predictive import pit, replicate_statistics, summarise_replicates, uniformity
+from pystanevt.checks.predictive import replicate_statistics, summarise_replicates
 from pystanevt.inputs.options import listing
-from pystanevt.results.parts import AnyFit, with_draws
+from pystanevt.results.parts import AnyFit
 from pystanevt.results.summaries import describe, priors, select
 
-_CHANCE = 0.005
 _ROWS_IN_REPR = 30
-Verdicts = list[tuple[str, str]]
 
 
 def as_text(fit: AnyFit) -> str:
@@ -21,20 +19,19 @@ def as_text(fit: AnyFit) -> str:
     lines = [_heading(fit), "", table.to_string(float_format="{:.5g}".format)]
     if len(names) > _ROWS_IN_REPR:
         lines.append(f"... and {len(names) - _ROWS_IN_REPR} more in summary()")
-    misfits = [f"Misfit: {text}" for _, text in _misfits(fit)]
-    return "\n".join([*lines, "", repr(fit.run.diagnostics), *misfits])
+    return "\n".join([*lines, "", repr(fit.diagnostics)])
 
 
 def as_html(fit: AnyFit) -> str:
     """Return the same for a notebook."""
-    verdicts = _sampler_verdicts(fit) + _misfits(fit)
-    return page.fragment([page.Verbatim(_heading(fit)), _short_summary(fit, select(fit)), verdicts])
+    table = _short_summary(fit, select(fit))
+    return page.fragment([page.Verbatim(_heading(fit)), table, fit.diagnostics.verdict])
 
 
 def as_page(fit: AnyFit, title: str, findings: list[page.Section]) -> str:
     """Return the whole report, with the family's own ``findings`` after the verdict."""
     replicates, rows = replicate_statistics(fit), fit.prepared.rows
-    checks = summarise_replicates(replicates)
+    checks = summarise_replicates(replicates).drop(columns="ok")  # there is one verdict
     provenance = "\n".join(
         f"{name}: {value}"
         for name, value in fit.run.provenance.items()
@@ -43,7 +40,7 @@ def as_page(fit: AnyFit, title: str, findings: list[page.Section]) -> str:
     intervals = "The true value lies between q2.5 and q97.5 with a probability of 95%."
     compared = "Statistics of the data, beside those of 500 data sets that the fit simulated."
     sections: list[page.Section] = [
-        ("Verdict", [_sampler_verdicts(fit) + model_verdicts(fit, checks)]),
+        ("Verdict", [fit.diagnostics.verdict]),
         ("Model", [page.Verbatim(_heading(fit))]),
         *findings,
         ("Parameters", [intervals, _short_summary(fit, select(fit))]),
@@ -58,22 +55,6 @@ def as_page(fit: AnyFit, title: str, findings: list[page.Section]) -> str:
     return page.document(title, sections)
 
 
-def model_verdicts(fit: AnyFit, checks: pd.DataFrame) -> Verdicts:
-    """Say whether the model suits the data, given the table of `predictive_check`."""
-    simulated = "Data that the model simulates"
-    if len(missed := checks.index[~checks["ok"]]):
-        verdicts = [("Problem", f"{simulated} differ from the real ones in: {', '.join(missed)}.")]
-    else:
-        verdicts = [("Passed", f"{simulated} match the real ones in: {', '.join(checks.index)}.")]
-    # Under one draw the PIT is uniform. Under them all, that of a flexible model is too narrow.
-    one_draw = with_draws(fit, lambda values: values[:1, :1])
-    if uniformity(pit(one_draw).to_numpy()) < _CHANCE:
-        verdicts.append(("Problem", "The observations are not spread as their predictions say."))
-    else:
-        verdicts.append(("Passed", "The observations are spread as their predictions say."))
-    return verdicts + _misfits(fit)
-
-
 def _heading(fit: AnyFit) -> str:
     run, (chains, draws) = fit.run, fit.run.draws.shape
     source = "prior" if run.prior_only else "posterior"
@@ -83,18 +64,6 @@ def _heading(fit: AnyFit) -> str:
 
 def _short_summary(fit: AnyFit, names: list[str]) -> pd.DataFrame:
     return describe(fit, names).drop(columns=["q25", "q75"])
-
-
-def _sampler_verdicts(fit: AnyFit) -> Verdicts:
-    checks = fit.run.diagnostics
-    verdicts = [("Problem", text) for text in checks.problems]
-    if checks.ok:
-        verdicts.append(("Passed", f"The draws can be trusted: {checks.figures}."))
-    return verdicts + [("Note", text) for text in checks.notes]
-
-
-def _misfits(fit: AnyFit) -> Verdicts:
-    return [] if fit.run.prior_only else [("Problem", text) for text in fit.predictor.misfits()]
 
 
 def _describe_columns(data: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Whether a fit can be trusted, in sentences."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from pystanevt.stored import stored
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 _SATURATED_SHARE = 0.05
+_FAR_APART, _ENOUGH_TO_MIX = 1.1, 500
 
 
 @stored
@@ -21,7 +22,9 @@ class Diagnostics:
     Attributes
     ----------
     problems : list of str
-        What is wrong, and what to do about it.
+        What is wrong with the draws, and what to do about it.
+    misfits : list of str
+        How the model does not suit the data, and what to try. They do not depend on the seed.
     notes : list of str
         What to know when reading the results, such as rows that were left out.
     divergences : int
@@ -35,10 +38,11 @@ class Diagnostics:
     divergences: int
     max_r_hat: float
     min_ess: float
+    misfits: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
-        """Whether the fit passed every check."""
+        """Whether the draws are those of the model. It may still have `misfits`."""
         return not self.problems
 
     @property
@@ -47,10 +51,21 @@ class Diagnostics:
         mixing = f"{self.divergences} divergences, R-hat {self.max_r_hat:.3f} or less, "
         return (mixing if np.isfinite(self.max_r_hat) else "") + f"ESS {self.min_ess:,.0f} or more"
 
+    @property
+    def verdict(self) -> list[tuple[str, str]]:
+        """Each finding as ``(kind, sentence)``, faults first. Beside a fault, nothing "passed"."""
+        faults = [("Problem", text) for text in self.problems]
+        faults += [("Misfit", text) for text in self.misfits]
+        if not faults:
+            headline = "Checks passed", f"{self.figures}."
+        elif self.problems:
+            headline = "Checks FAILED", f"{self.figures}."
+        else:
+            headline = "Checks FAILED", "the model does not suit the data."
+        return [headline, *faults, *(("Note", text) for text in self.notes)]
+
     def __repr__(self) -> str:
-        lines = [f"Checks {'passed' if self.ok else 'FAILED'}: {self.figures}."]
-        lines += [f"Problem: {problem}" for problem in self.problems]
-        return "\n".join(lines + [f"Note: {note}" for note in self.notes])
+        return "\n".join(f"{kind}: {text}" for kind, text in self.verdict)
 
 
 def check_chains(
@@ -70,15 +85,18 @@ def check_chains(
             f"{divergences} transitions diverged, so part of the posterior may have been missed. "
             "Simplify the model, or state tighter priors."
         )
+    # Chains that are far apart, or that diverge, are not mended by running them for longer.
+    stuck = divergences or (r_hat.max() > _FAR_APART and values.shape[1] >= _ENOUGH_TO_MIX)
+    advice = "Simplify the model, or state tighter priors." if stuck else "Ask for more draws."
     if r_hat.max() >= MAX_R_HAT:
         problems.append(
             f"The chains disagree about {names[r_hat.argmax()]} (R-hat {r_hat.max():.3f}, which "
-            f"should be under {MAX_R_HAT}). Ask for more draws, or state tighter priors."
+            f"should be under {MAX_R_HAT}). {advice}"
         )
     if ess.min() < MIN_ESS:
         problems.append(
             f"{names[ess.argmin()]} has an effective sample size of {ess.min():.0f}, too few for "
-            f"stable intervals ({MIN_ESS} are needed). Ask for more draws."
+            f"stable intervals ({MIN_ESS} are needed). {advice}"
         )
     if saturated > _SATURATED_SHARE:
         problems.append(

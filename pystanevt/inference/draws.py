@@ -21,7 +21,7 @@ class Draws:
     """Draws in the data's units. Each array starts with the axes ``(chain, draw)``.
 
     ``latent`` holds what predictions need but users do not read, such as spline coefficients.
-    ``averages`` holds posterior means that are not kept draw by draw.
+    ``averages`` holds what is not kept draw by draw, such as the posterior's mode.
     """
 
     parameters: dict[str, np.ndarray]

@@ -24,6 +24,7 @@ class Problem(ABC):
     notes: Sequence[str] = ()
     width = 10  # about how many numbers one draw takes
     digits = 9  # to which Stan writes them
+    fingerprint = np.zeros(0)  # some of the data, free of units and of the rows' order
     chains_stuck = False  # whether it is known beforehand that no tuning would let the chains mix
 
     @abstractmethod

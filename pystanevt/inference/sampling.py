@@ -1,6 +1,7 @@
 """From a problem to checked draws, by whichever method was asked for."""
 
 import secrets
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -57,6 +58,10 @@ class Settings:
         """Check the arguments, and pick a seed if there is none, so that it can be recorded."""
         known = ["seed", "chains", "draws", "method", "progress", *_OPTIONS]
         options.check_known("option", extra, known)
+        if method in list(TARGET_RATES) and (
+            of_nuts := extra.keys() - {"warmup", "thin", "timeout"}
+        ):
+            raise InputError(f'{min(of_nuts)} tunes NUTS, and does nothing for method="{method}".')
         if "thin" in extra and method not in list(TARGET_RATES):
             raise InputError('thin is for method="metropolis" and "gibbs". Others need none.')
         return cls(
@@ -103,7 +108,10 @@ class Run:
 
 def sample(problem: Problem, settings: Settings) -> Run:
     """Draw from the posterior, check the draws, and record how they were made."""
-    run = _run(problem, settings, np.random.default_rng(settings.seed))
+    # With one seed alone, the draws for two data sets would move together, and their difference
+    # would seem far too certain.
+    data = zlib.crc32(np.rint(1000 * problem.fingerprint[:1000]).astype("<i8").tobytes())
+    run = _run(problem, settings, np.random.default_rng([settings.seed, data]))
     found = list(run.diagnostics.problems)
     if found:
         found += problem.advice()
@@ -167,7 +175,8 @@ def _nuts(problem: Problem, settings: Settings, rng: np.random.Generator) -> Run
     start, data = problem.start(settings.chains, rng), problem.stan_data()
     chosen = {name: value for name, value in settings.extra.items() if hasattr(Tuning(0), name)}
     safe = {name: max(value, getattr(_SAFE_TUNING, name)) for name, value in chosen.items()}
-    if np.ndim(start.covariance) == 2 and np.size(start.covariance) > _LARGEST_LEARNT_METRIC**2:
+    metric = start.covariance
+    if metric is not None and metric.ndim == 2 and len(metric) > _LARGEST_LEARNT_METRIC:
         safe["learn_metric"] = start.tuning.learn_metric
     tunings = replace(start.tuning, **chosen), replace(_SAFE_TUNING, **safe)
     for attempt, tuning in enumerate(tunings, 1):

@@ -88,10 +88,10 @@ class Job:
             return Outcome.without_fit(
                 task.place, task.key, "failed", f"{type(error).__name__}: {error}"
             )
-        run, checks, names = fit.run, fit.run.diagnostics, select(fit)
+        run, checks, names = fit.run, fit.diagnostics, select(fit)
         diagnostics = {
-            "status": "ok" if checks.ok else "doubtful",
-            "reason": " ".join(checks.problems),
+            "status": "ok" if checks.ok and not checks.misfits else "doubtful",
+            "reason": " ".join(checks.problems + checks.misfits),
             "method": run.method,
             "rows": len(fit.prepared.rows),
             "ess": checks.min_ess,

@@ -86,7 +86,7 @@ class ManyFits:
     def diagnostics(self) -> Any:
         """By series: ``status reason method rows ess r_hat divergences pareto_k notes``.
 
-        The status is ``"ok"``; ``"doubtful"``, for a fit that failed its checks; ``"refused"``,
+        The status is ``"ok"``; ``"doubtful"``, for a fit with a problem or a misfit; ``"refused"``,
         for data that cannot be fitted; ``"failed"``, for any other error; or ``"masked"``.
         """
         return self._source.present(self._diagnostics.copy(), [])

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from pystanevt.errors import InputError
+from pystanevt.inference.diagnostics import Diagnostics
 from pystanevt.inference.sampling import Run, Settings, sample
 from pystanevt.model import AnyModel
 from pystanevt.protocols import Predictor, PreparedData
@@ -26,6 +28,12 @@ class FitParts(Generic[ModelT_co, DataT_co, PredictorT_co]):
     predictor: PredictorT_co
 
     one_scale: ClassVar[bool] = False  # whether all parameters can share an axis in a figure
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """The verdict: ``.ok`` and ``.problems`` of the draws, ``.misfits``, and ``.notes``."""
+        misfits = [] if self.run.prior_only else self.predictor.misfits()
+        return replace(self.run.diagnostics, misfits=misfits)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.model.assemble, (self.prepared, self.run)

@@ -6,7 +6,6 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import pystanevt as pse
-from pystanevt.checks.report import model_verdicts
 from studies.records import ar1_errors
 from tests.oracles import drawn_texts
 
@@ -103,7 +102,7 @@ def test_short_series_with_random_intercepts_raise_no_false_alarm(rng):
         [ar1_errors(4, 0.3, rng) for _ in range(60)]
     )
     fit = fitted("y ~ s(g, bs='re')", data, series="g")
-    assert {kind for kind, _ in model_verdicts(fit, fit.predictive_check())} == {"Passed"}
+    assert fit.diagnostics.misfits == []
 
 
 def test_compare_pairs_tied_responses_by_their_rows(rng):

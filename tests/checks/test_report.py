@@ -31,7 +31,7 @@ def test_a_report_is_one_page_with_all_that_a_reader_needs(name, tmp_path):
     assert len(page.links) >= 2
     assert all(link.startswith("data:image/png") for link in page.links)
     wanted = [
-        "The draws can be trusted",
+        fit.diagnostics.verdict[0][1],
         "seed: 1",
         fit.provenance["program_hash"],
         fit.draws().columns[-1],

@@ -32,6 +32,7 @@ class AR1Problem(DensityProblem):
         self.prepared, self.prior_only, self.table = prepared, prior_only, prepared.table
         self.notes, self.free_names = prepared.notes, self.table.free_names
         mean, frame, y = prepared.mean, prepared.record.frame, prepared.y
+        self.fingerprint = (y[:1000] - mean.origin) / mean.unit
         self.width = 3 * mean.design.width + 10
         self.fixed_values, self.unknown, self.prior = _coefficient_prior(prepared)
 

@@ -40,6 +40,7 @@ class ExtremesProblem(DensityProblem):
         if omit is not None:
             observations = observations.of(np.arange(observations.units) != omit)
         self.density = self._density(observations)
+        self.fingerprint = self.density.rows.y
 
     @abstractmethod
     def _density(self, observations: Observations) -> EventDensity:

@@ -43,6 +43,8 @@ class ChainProblem(Problem):
         elif omit is not None:
             moves = moves.without(omit)
         self.tallied, self.width = moves.tally(size), 4 * size**2
+        tallied = self.tallied
+        self.fingerprint = np.hstack([tallied.count, tallied.origin, tallied.destination])
         if not (len(moves) or prior_only):
             raise InputError("There are no transitions: no series has two observed states.")
         refuse_impossible(self.settings, self.tallied, partial(prepared.place, prepared.rows))
