@@ -8,6 +8,7 @@ import logging
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
@@ -71,15 +72,22 @@ class _Isolation:
 _isolated = _Isolation()
 
 
+@lru_cache
+def _cmdstanpy() -> Any:
+    with warnings.catch_warnings():
+        # In a notebook without widgets it warns about progress bars of its own, which we never use.
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import cmdstanpy
+    return cmdstanpy
+
+
 def users_cmdstan() -> Path | None:
     """Return the newest CmdStan that CmdStanPy has installed for this user, if any."""
     home = Path.home() / ".cmdstan"
     if not home.is_dir():
         return None
     # cmdstanpy.cmdstan_path() looks here too, but then sets CMDSTAN in the environment.
-    from cmdstanpy.utils import get_latest_cmdstan
-
-    newest = get_latest_cmdstan(os.fspath(home))
+    newest = _cmdstanpy().utils.get_latest_cmdstan(os.fspath(home))
     return home / newest if newest else None
 
 
@@ -125,9 +133,7 @@ def _model(executable: Path) -> "CmdStanModel":
 @lru_cache
 def _working_model(executable: Path, changed_at: int) -> "CmdStanModel":
     """Start the program to see that it works. That takes time, so it is done once for a file."""
-    from cmdstanpy import CmdStanModel
-
-    model = CmdStanModel(exe_file=executable)
+    model = _cmdstanpy().CmdStanModel(exe_file=executable)
     if "stan_version_major" not in model.exe_info():
         raise RuntimeError("it is not a Stan program")
     return model
