@@ -11,7 +11,8 @@ from pystanevt.errors import ConvergenceWarning, InputError, MisfitWarning
 from pystanevt.inference.diagnostics import Diagnostics
 from pystanevt.inference.problem import Problem
 from pystanevt.inference.sampling import Run, Settings, sample
-from pystanevt.inputs.columns import as_table
+from pystanevt.inputs.codes import Missing, declare
+from pystanevt.inputs.columns import as_table, without_empty_rows
 from pystanevt.inputs.layout import Layout
 from pystanevt.inputs.options import choice
 from pystanevt.protocols import PreparedData
@@ -39,8 +40,9 @@ class Model(ABC, Generic[DataT, FitT_co]):
 
     def fit(
         self,
-        data: pd.DataFrame,
+        data: Any,
         *,
+        missing: Missing = None,
         seed: int | None = None,
         chains: int = 4,
         draws: int = 1000,
@@ -52,8 +54,13 @@ class Model(ABC, Generic[DataT, FitT_co]):
 
         Parameters
         ----------
-        data : pandas.DataFrame
-            The observations. They are never modified.
+        data : table
+            The observations, which are never modified: a pandas or polars DataFrame, an Arrow
+            table, a Series, or one cell of an xarray grid.
+        missing : float, list or dict, optional
+            The codes that stand for missing data, like ``[-9999]`` for every column or
+            ``{"flow": [-9999]}`` for one; ``[]`` says that there are none. Without it, a value
+            that looks like a code is refused.
         seed : int, optional
             The same seed gives the same draws. Without one, the fit records the seed it picked.
         chains, draws : int
@@ -87,12 +94,13 @@ class Model(ABC, Generic[DataT, FitT_co]):
             If the model does not suit the data.
         """
         settings = Settings.read(seed, chains, draws, method, progress, options)
-        return self._fit(data, settings, prior_only=False)
+        return self._fit(declare(as_table(data), missing), settings, prior_only=False)
 
     def sample_prior(
         self,
-        data: pd.DataFrame,
+        data: Any,
         *,
+        missing: Missing = None,
         seed: int | None = None,
         chains: int = 4,
         draws: int = 1000,
@@ -104,9 +112,9 @@ class Model(ABC, Generic[DataT, FitT_co]):
 
         Parameters
         ----------
-        data : pandas.DataFrame
+        data : table
             The rows that fix the covariates and the units of the default priors.
-        seed, chains, draws, method, progress, **options
+        missing, seed, chains, draws, method, progress, **options
             As in `fit`.
 
         Returns
@@ -115,7 +123,7 @@ class Model(ABC, Generic[DataT, FitT_co]):
             A fit whose every table and plot describes the prior.
         """
         settings = Settings.read(seed, chains, draws, method, progress, options)
-        return self._fit(data, settings, prior_only=True)
+        return self._fit(declare(as_table(data), missing), settings, prior_only=True)
 
     # What follows is for the package, and for those who add a model: see docs/architecture.md.
 
@@ -181,12 +189,17 @@ def as_model(model: Any) -> AnyModel:
     return model
 
 
+def read_table(model: AnyModel, data: Any) -> pd.DataFrame:
+    """Return the user's table. Its empty rows are gaps, unless a column gives the time."""
+    return without_empty_rows(as_table(data), getattr(model, "time", None))
+
+
 def prepare_and_sample(
     model: Model[DataT, Any], data: pd.DataFrame, settings: Settings, *, prior_only: bool = False
 ) -> tuple[DataT, Run]:
     """Read the data and draw from the posterior, with no warning if the checks fail."""
     choice("method", settings.method, model.methods)
-    prepared = model.prepare(as_table(data))
+    prepared = model.prepare(read_table(model, data))
     problem = model.problem(prepared, prior_only=prior_only)
     numbers = settings.chains * settings.draws * problem.width
     check_size("The draws", numbers, "Ask for fewer draws.")

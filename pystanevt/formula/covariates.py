@@ -7,28 +7,41 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
-from pystanevt.formula.terms import Formula
+from pystanevt.formula.terms import Formula, covariates_of
 from pystanevt.inputs.codes import measurements
-from pystanevt.inputs.columns import cite, column, label_codes, labels, parse_numbers
-from pystanevt.inputs.dates import dates, looks_like_dates
+from pystanevt.inputs.columns import cite, column, is_span, label_codes, labels, parse_numbers
+from pystanevt.inputs.dates import dates, looks_like_dates, refuse_packed_dates
 from pystanevt.inputs.options import listing
+
+_CALENDAR_YEARS = (1000, 2600)
+_LEAST_PACKED_DATES = 5  # fewer numbers may look like dates by chance
 
 
 def read_covariates(data: pd.DataFrame, formulas: Iterable[Formula]) -> pd.DataFrame:
     """Return the covariates, each as floats or as labels. Dates become years."""
-    factors = [factor for formula in formulas for factor in formula.factors]
+    formulas = list(formulas)
     clean: dict[str, Any] = {}
-    for name in dict.fromkeys(name for factor in factors for name in factor.columns.values()):
+    for name in covariates_of(*formulas):
         series = column(data, name)
-        uses = [factor for factor in factors if name in factor.columns.values()]
-        declared = [factor.as_labels for factor in uses]
-        if all(declared) or (all(factor.column for factor in uses) and _holds_words(series)):
+        if holds_labels(series, formulas):
             clean[name] = labels(series)
-        elif any(declared):
-            raise InputError(f"{name!r} is used both as labels and as numbers: copy the column.")
-        else:
-            clean[name] = _quantities(series)
+            continue
+        clean[name] = _quantities(series)
+        if any(factor.column == name for formula in formulas for factor in formula.factors):
+            _refuse_packed_dates(series, clean[name])
     return pd.DataFrame(clean, index=data.index, copy=False)
+
+
+def holds_labels(series: pd.Series, formulas: Iterable[Formula]) -> bool:
+    """Say whether the formulas take a column as labels, and not as numbers."""
+    factors = (factor for formula in formulas for factor in formula.factors)
+    uses = [factor for factor in factors if series.name in factor.columns.values()]
+    declared = [factor.as_labels for factor in uses]
+    if all(declared) or (all(factor.column for factor in uses) and _holds_words(series)):
+        return True
+    if any(declared):
+        raise InputError(f"{series.name!r} is used both as labels and as numbers: copy the column.")
+    return False
 
 
 def read_like(
@@ -92,7 +105,7 @@ def in_value_order(frame: pd.DataFrame) -> np.ndarray:
 
 def _holds_words(series: pd.Series) -> bool:
     """Tell a factor from a column of numbers with some bad entries, which must be refused."""
-    if series.dtype.kind in "biuf" or looks_like_dates(series):
+    if series.dtype.kind in "biuf" or looks_like_dates(series) or is_span(series):
         return False
     values, foreign = parse_numbers(series)
     words = pd.Series(pd.unique(series[foreign]), dtype=object).astype(str)
@@ -113,8 +126,24 @@ def _quantities(series: pd.Series, fitted: pd.Series | None = None) -> np.ndarra
         return measurements(series, () if fitted is None else (fitted.min(), fitted.max()))
     if fitted is None:
         return dates(series).years()
-    months = 12 * fitted.dropna().to_numpy()[:1000]
-    return dates(series).years(monthly=bool(np.abs(months - months.round()).max() < 1e-9))
+    when, months = dates(series), 12 * fitted.dropna().to_numpy()[:1000]
+    years = when.years(monthly=bool(np.abs(months - months.round()).max() < 1e-9))
+    # Dates are fitted as years, so those are the only numbers that a date can stand for.
+    first, last = _CALENDAR_YEARS
+    usual = when.calendar == "standard" and not ((years < first) | (years > last)).any()
+    if usual and not first <= fitted.min() <= fitted.max() <= last:
+        raise InputError(
+            f"{series.name!r} was fitted as numbers, from {fitted.min():g} to {fitted.max():g}, "
+            "and here it holds dates. Give numbers on the same scale, or convert the column to "
+            "dates and fit again."
+        )
+    return years
+
+
+def _refuse_packed_dates(series: pd.Series, values: np.ndarray) -> None:
+    large = np.nanmax(values, initial=0) > 1e5  # which years never are
+    if large and len(pd.unique(values)) >= _LEAST_PACKED_DATES:
+        refuse_packed_dates(series, f" If they are plain numbers, write I(1 * {series.name}).")
 
 
 def typical_values(frame: pd.DataFrame) -> dict[str, Any]:

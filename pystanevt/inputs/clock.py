@@ -12,7 +12,16 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import numbers
-from pystanevt.inputs.dates import DAY, DAYS_IN_YEAR, MONTH, Dates, dates, looks_like_dates
+from pystanevt.inputs.dates import (
+    DAY,
+    DAYS_IN_YEAR,
+    MONTH,
+    Dates,
+    dates,
+    looks_like_dates,
+    refuse_packed_dates,
+)
+from pystanevt.inputs.zones import find_zone
 from pystanevt.stored import stored
 
 _MONTHS_IN = {"m": 1, "q": 3, "y": 12}
@@ -69,7 +78,11 @@ class Clock:
     def suited_to(cls, times: pd.Series, step: float | str | None) -> Self:
         """Choose the measure. Without ``step``, `with_step_of` must set one afterwards."""
         if not looks_like_dates(times):
+            if step is None:
+                refuse_packed_dates(times, " If they are plain numbers, give the model step=.")
             if isinstance(step, str):
+                refuse_packed_dates(times)
+                numbers(times)  # text or spans of time have a refusal of their own
                 raise InputError(
                     f"{times.name!r} holds numbers, so step must be a number, not {step!r}."
                 )
@@ -105,9 +118,9 @@ class Clock:
             )
         if self.kind == "number":
             return numbers(times)
-        when = dates(times)
+        when, own = dates(times), find_zone(self.zone or "")
         if self.kind == "utc":
-            zone = "UTC" if when.zone is not None else self.zone or None
+            zone = "UTC" if when.zone is not None else own
             placed = pd.DatetimeIndex(when.instants).tz_localize(
                 zone, ambiguous="NaT", nonexistent="NaT"
             )
@@ -117,10 +130,10 @@ class Clock:
                     "Use .dt.tz_localize()."
                 )
             return placed.tz_convert("UTC").array
-        if when.zone is not None and self.zone:
+        if when.zone is not None and own:
             return (
                 pd.DatetimeIndex(when.instants, tz="UTC")
-                .tz_convert(self.zone)
+                .tz_convert(own)
                 .tz_localize(None)
                 .to_numpy()
             )

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
+from pystanevt.inputs.frames import to_pandas
 from pystanevt.inputs.options import listing, unknown
 
 _MOST_CROSSED = 10_000_000
@@ -17,13 +18,28 @@ _MISSING_TEXT = {"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a"}
 
 
 def as_table(data: Any, name: str = "data") -> pd.DataFrame:
-    """Return ``data`` if it is a DataFrame with rows."""
-    if not isinstance(data, pd.DataFrame):
-        hint = " Call its .reset_index() or .to_frame()." if isinstance(data, pd.Series) else ""
-        raise InputError(f"{name} must be a pandas DataFrame, not a {type(data).__name__}.{hint}")
-    if not len(data):
+    """Return any table that has rows as a pandas DataFrame, with its ``attrs``."""
+    if not len(table := to_pandas(data, name)):
         raise InputError(f"{name} is empty: it has no rows.")
-    return data
+    return table
+
+
+def without_empty_rows(data: pd.DataFrame, key: str | None) -> pd.DataFrame:
+    """Drop a spreadsheet's wholly empty rows, if the column ``key`` places the others."""
+    if key is None or not has_column(data, key) or not (empty := _blank(column(data, key))).any():
+        return data
+    for _, values in data.items():
+        empty = empty & _blank(values)
+    return data if empty.all() else data[~empty]
+
+
+def _blank(series: pd.Series) -> np.ndarray:
+    if series.dtype.kind in "biufmM":
+        return series.isna().to_numpy()
+    codes, distinct = pd.factorize(series)
+    return np.array([isinstance(v, str) and not v.strip() for v in distinct.tolist()] + [True])[
+        codes
+    ]
 
 
 def as_rows(rows: Any, name: str) -> pd.DataFrame:
@@ -94,9 +110,16 @@ def is_dated(series: pd.Series) -> bool:
     return series.dtype.kind == "M" or kind in ("datetime", "datetime64", "date", "period")
 
 
+def is_span(series: pd.Series) -> bool:
+    """Say whether the values are lengths of time."""
+    return series.dtype.kind == "m" or pd.api.types.infer_dtype(series) == "timedelta"
+
+
 def parse_numbers(series: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return the values as floats, NaN where missing, and which of them are not numbers."""
     if series.dtype.kind in "biuf":
+        if isinstance(series.dtype, pd.SparseDtype):
+            series = series.sparse.to_dense()
         values = series.to_numpy(dtype=float, na_value=np.nan)
         narrow = series.dtype.kind == "f" and getattr(series.dtype, "itemsize", 8) == 4
         return _as_typed(values) if narrow else values, np.zeros(len(values), bool)
@@ -119,6 +142,11 @@ def _as_typed(values: np.ndarray) -> np.ndarray:
 
 def numbers(series: pd.Series) -> np.ndarray:
     """Return a column as floats, NaN where missing; refuse text and infinities."""
+    if is_span(series):
+        raise InputError(
+            f"Column {series.name!r} holds spans of time. Turn them into numbers in a unit of "
+            f'your choice, like data[{series.name!r}] = data[{series.name!r}] / pd.Timedelta("1h").'
+        )
     values, foreign = parse_numbers(series)
     if foreign.any():
         raise InputError(

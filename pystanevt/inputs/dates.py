@@ -1,20 +1,40 @@
 """Read dates in the forms that users hold them."""
 
+import re
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
-from pystanevt.inputs.columns import cite, is_dated
+from pystanevt.inputs.columns import cite, is_dated, parse_numbers
+from pystanevt.inputs.zones import zone_name
 
 DAY = np.timedelta64(86_400_000_000, "us")
 MONTH = np.timedelta64(1, "M")
 DAYS_IN_YEAR = 365.2425
 _UNIT = "datetime64[us]"
 _OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+_MONTH_NAME = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_DAY_NUMBER = r"\d\d?(?:st|nd|rd|th)?"
+# With the month in words and the year in full, no order is ambiguous.
+_SPELT = (
+    rf"(?:[a-z]{{3,9}},? )?(?:{_DAY_NUMBER}[-/. ]*)?{_MONTH_NAME}"
+    rf"[-/, ]*(?:{_DAY_NUMBER},? +)?\d{{4}}\b"
+    rf"|\d{{4}}[-/ ]{_MONTH_NAME}(?![a-z])"
+)
+_QUARTER = r"(?:(\d{4})[- ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4}))$"
+_LIKE_A_DATE = re.compile(
+    r"\s*(?:\d{4}-\d\d\b|\d{1,4}([-/.])\w{1,3}\1\d{1,4}"
+    rf"|\d\d? {_MONTH_NAME} \d\d\b|{_SPELT}|{_QUARTER})",
+    re.IGNORECASE,
+)
+_PACKED_LAYOUTS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M"}
+_MONTH_LENGTHS = np.array([31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 
 
 @dataclass(frozen=True)
@@ -24,6 +44,7 @@ class Dates:
     clock: np.ndarray
     instants: np.ndarray
     zone: str | None = None  # empty if the times have offsets, but their zone has no name
+    calendar: str = "standard"  # or a climate model's, as cftime names it
 
     def months(self) -> np.ndarray | None:
         """Return month numbers if the dates mark whole months, as month ends do; else None."""
@@ -66,8 +87,43 @@ def looks_like_dates(series: pd.Series) -> bool:
     if series.dtype.kind in "biufM":
         return series.dtype.kind == "M"
     first = series.dropna().head(20).astype(str)
-    pattern = r"\s*(\d{4}-\d\d\b|\d{1,4}([-/.])\w{1,3}\2\d{1,4})"
-    return is_dated(series) or bool(len(first) and first.str.match(pattern).any())
+    return is_dated(series) or any(map(_LIKE_A_DATE.match, first))
+
+
+def refuse_packed_dates(series: pd.Series, otherwise: str = "") -> None:
+    """Refuse numbers such as 202212, which is one month before 202301 and not 89 steps.
+
+    ``otherwise`` tells the user how to say that they are plain numbers.
+    """
+    for part in (series.head(50), series):  # the first few clear nearly every column
+        values = parse_numbers(part)[0]
+        values = np.unique(values[~np.isnan(values)])
+        if not len(values) or not np.isfinite(values).all() or (values % 1).any():
+            return
+        digits = len(f"{values[0]:.0f}")
+        unit = 10.0 ** (digits - 4)
+        if digits not in _PACKED_LAYOUTS or values[0] < 1500 * unit or values[-1] > 2500 * unit:
+            return
+        layout, text = _PACKED_LAYOUTS[digits], values.astype(np.int64).astype(str)
+        if pd.to_datetime(text, format=layout, errors="coerce").isna().any():
+            return
+    name = repr(series.name)
+    raise InputError(
+        f"{name} holds dates written as numbers, such as {text[0]}, whose differences are not "
+        f"lengths of time. Convert them with data[{name}] = pd.to_datetime(data[{name}], "
+        f'format="{layout}").{otherwise}'
+    )
+
+
+def days_in_months(months: np.ndarray, calendar: str) -> np.ndarray:
+    """Return the lengths of some months in a calendar."""
+    years, month = np.divmod(months.astype(np.int64), 12)
+    leap = {"noleap": False, "all_leap": True, "julian": (years + 1970) % 4 == 0}
+    if calendar in leap:
+        return _MONTH_LENGTHS[month] + ((month == 1) & leap[calendar])
+    if calendar == "360_day":
+        return np.full(months.shape, 30)
+    return ((months + MONTH).astype(_UNIT) - months) / DAY
 
 
 def dates(series: pd.Series) -> Dates:
@@ -90,7 +146,8 @@ def dates(series: pd.Series) -> Dates:
     if (unread := (instants.isna() & (text != "")).to_numpy()).any():
         raise InputError(
             f"Column {series.name!r} must hold dates, but has {cite(series, unread[codes])}. "
-            "Correct these, or convert the column with pandas.to_datetime(..., format=...)."
+            "All must have one layout, with a year of four digits. Correct these, or convert the "
+            "column with pandas.to_datetime(..., format=...)."
         )
     zoned = text.str.contains(":", regex=False) & text.str.contains(_OFFSET)
     local = text.mask(zoned, text[zoned].str.replace(_OFFSET, "", regex=True))
@@ -112,31 +169,27 @@ def _model_dates(times: np.ndarray) -> Dates:
     # A February of 30 days is pressed into a real one.
     pressed = np.minimum(((month + MONTH).astype(_UNIT) - month) / DAY / parts[:, 2], 1)
     clock = month + (parts[:, 1] + clock_time / 86400) * pressed * DAY
-    return Dates(clock, clock[0] + (times - times[0]).astype("timedelta64[us]"))
-
-
-def zone_name(zone: Any) -> str:
-    """Return the name by which pandas finds a time zone again."""
-    return (
-        str(zone)
-        .removeprefix("tzfile('/usr/share/zoneinfo/")
-        .removesuffix("')")
-        .replace("tzutc()", "UTC")
-    )
+    instants = clock[0] + (times - times[0]).astype("timedelta64[us]")
+    return Dates(clock, instants, calendar=times[0].calendar)
 
 
 def _parse(text: pd.Series, name: object) -> pd.Series:
     """Read ISO dates, or else the one other layout that suits every value."""
 
-    def read(layout: str) -> pd.Series:
-        return pd.to_datetime(text, format=layout, utc=True, errors="coerce").dt.tz_convert(None)
+    def read(layout: str, text: pd.Series = text) -> pd.Series:
+        found = pd.to_datetime(text, format=layout, utc=True, errors="coerce")
+        return found.dt.tz_convert(None).astype(_UNIT)
 
-    iso = read("ISO8601")
+    iso, first = read("ISO8601"), next(filter(None, text), "")
     if iso.notna().any():
         return iso
+    if re.match(_QUARTER, first, re.IGNORECASE):
+        parts = text.str.extract(f"^{_QUARTER}", flags=re.IGNORECASE).fillna("")
+        month = (parts[1] + parts[2]).map({"1": "-01", "2": "-04", "3": "-07", "4": "-10"})
+        return read("%Y-%m", parts[0] + parts[3] + month.fillna(""))
     with warnings.catch_warnings(action="ignore"):
         guess = pd.tseries.api.guess_datetime_format
-        layouts = {guess(text.iloc[0], dayfirst=dayfirst) for dayfirst in (True, False)}
+        layouts = {guess(first, dayfirst=dayfirst) for dayfirst in (True, False)}
     readings = sorted(map(read, filter(None, layouts)), key=lambda found: found.isna().sum()) or [
         iso
     ]
@@ -147,4 +200,6 @@ def _parse(text: pd.Series, name: object) -> pd.Series:
             "the day or the month may come first. Convert them with "
             "pandas.to_datetime(..., dayfirst=True) or dayfirst=False."
         )
-    return best
+    # One layout cannot serve both "May" and "June", or both "1st" and "2nd".
+    unread = text[best.isna()]
+    return best.fillna(read("mixed", unread[unread.str.match(_SPELT, case=False)]))

@@ -1,6 +1,7 @@
 """Checks of the arguments that are not data."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -26,7 +27,34 @@ def unknown(what: str, name: Any, valid: Iterable[Any]) -> InputError:
     valid = list(valid)
     close = difflib.get_close_matches(str(name), [str(item) for item in valid], n=1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
+    if what == "column":
+        guess = _misread_header(str(name), [str(item) for item in valid]) or guess
     return InputError(f"There is no {what} {name!r}.{guess} The choices are: {listing(valid)}.")
+
+
+def _misread_header(name: str, labels: list[str]) -> str:
+    """Say how a file was read wrongly, if the names of its columns show it."""
+    for label in labels:
+        if label.strip() == name:
+            return (
+                f" The name {label!r} has spaces around it. Remove them with "
+                "data.columns = data.columns.str.strip()."
+            )
+        for separator in (";", "\t", "|", ",", r"\s+"):
+            parts = label.split(None if separator == r"\s+" else separator)
+            # A name may well hold a space or a comma, unless it is the only one.
+            telling = len(labels) == 1 or separator in ";\t|"
+            if telling and len(parts) > 1 and name in (part.strip(" \"'") for part in parts):
+                return (
+                    " The file seems to have been read with the wrong separator. Read it with "
+                    f"pd.read_csv(..., sep={separator!r})."
+                )
+    unnamed = sum(bool(re.fullmatch(r"Unnamed: \d+", label)) for label in labels[1:])
+    if (len(labels) == 1 and " " in labels[0]) or 0 < unnamed == len(labels) - 1:
+        return (
+            " If the file has lines above its header, skip them with pd.read_csv(..., skiprows=)."
+        )
+    return ""
 
 
 def check_known(what: str, names: Iterable[Any], valid: Iterable[Any]) -> None:
@@ -41,6 +69,11 @@ def check_columns(**names: Any) -> None:
     """Refuse column names that are not text, or that give one column two roles."""
     given = {role: name for role, name in names.items() if name is not None}
     for role, name in given.items():
+        if role == "series" and isinstance(name, list | tuple):
+            raise InputError(
+                f"series must be the name of one column. Combine these with data['id'] = "
+                f"data.groupby({list(name)}).ngroup(), and pass series='id'."
+            )
         if not isinstance(name, str):
             raise InputError(f"{role} must be the name of a column, not a {type(name).__name__}.")
     if len(set(given.values())) < len(given):

@@ -64,7 +64,12 @@ class Checkpoint:
         # A model may read the index, unless it is only a numbering of the rows.
         read = any(table.index.names) or table.index.dtype.kind != "i"
         rows = pd.util.hash_pandas_object(table, index=read).to_numpy()
-        return hashlib.sha256(repr((label, list(table))).encode() + rows.tobytes()).hexdigest()
+        # The order of a factor's levels, and what the table says of itself, change a fit too.
+        levels = [
+            list(values.cat.categories) for _, values in table.select_dtypes("category").items()
+        ]
+        meaning = repr((label, list(table), levels, table.attrs))
+        return hashlib.sha256(meaning.encode() + rows.tobytes()).hexdigest()
 
     @staticmethod
     def _read(path: Path) -> dict[str, Any]:

@@ -1,17 +1,18 @@
 """The work on each series, wherever it runs. It depends on nothing but the series itself."""
 
 import hashlib
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pystanevt.errors import ExtrapolationWarning, InputError
+from pystanevt.errors import InputError
 from pystanevt.extremes.fit import ExtremesFit
 from pystanevt.inference.sampling import Settings
 from pystanevt.inputs.columns import label_text
+from pystanevt.many.coding import references
+from pystanevt.many.levels import levels_of
 from pystanevt.model import AnyModel, prepare_and_sample
 from pystanevt.results.parts import AnyFit
 from pystanevt.results.summaries import select, summary_columns
@@ -65,18 +66,11 @@ class Job:
         with threadpool_limits(1):
             return [self._attempt(task) for task in tasks]
 
-    def levels_of(self, fit: AnyFit | None) -> dict[str, list[Any]] | None:
-        """Return the wanted return levels as plain columns, if this series has them."""
+    def levels_of(self, fit: AnyFit | None) -> dict[str, Any] | None:
+        """Return the wanted return levels as plain values, if this series has a fit."""
         if not isinstance(fit, ExtremesFit) or self.levels is None:
             return None
-        try:
-            with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-                table = fit.return_level(**self.levels)
-        except InputError:  # such as a level of a factor that this series lacks
-            return None
-        reached = fit.predictor.within_reach(table["median"].to_numpy())
-        columns = {str(name): values.tolist() for name, values in table.items()}
-        return columns | {"within reach": reached.tolist()}
+        return levels_of(fit, self.levels)
 
     def _attempt(self, task: Task) -> Outcome:
         try:
@@ -106,4 +100,5 @@ class Job:
         # The predictor holds the coefficients a second time.
         numbers = 2 * sum(values.size for values in arrays) + fit.prepared.rows.size
         record = {"diagnostics": diagnostics, "summary": summary, "levels": levels}
+        record["references"] = references(fit)
         return Outcome(task.place, task.key, record, fit if numbers <= self.room else None)

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pystanevt import plots
-from pystanevt.console import warn
-from pystanevt.errors import ExtrapolationWarning, InputError
+from pystanevt.errors import InputError
 from pystanevt.extremes.models.base import ExtremesModel
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows, has_column
 from pystanevt.many.batches import run_job
 from pystanevt.many.job import Job, Outcome
+from pystanevt.many.levels import pass_on_warnings
 from pystanevt.many.sources import Source
 from pystanevt.many.workers import Workers
 from pystanevt.model import AnyModel
@@ -112,7 +112,8 @@ class ManyFits:
         Returns
         -------
         pandas.DataFrame or xarray.Dataset
-            By series; a Dataset has the covariates and ``period`` as dimensions too.
+            By series; a Dataset has the covariates and ``period`` as dimensions too. A series
+            lacks only the rows that it cannot answer, such as a level that it has not seen.
         """
         wanted = wanted_levels(self.model, self._source, periods, at, interval)
         known = self._job.levels
@@ -126,13 +127,8 @@ class ManyFits:
                 outcome.record.get("levels")
                 for outcome in run_job(job, self._source, self._workers, None, self._progress)
             ]
-        table = self._stacked(found)
-        if not (reached := table.pop("within reach")).all():
-            warn(
-                f"In {table.index[~reached].nunique():,} series, a level falls short of the "
-                "threshold, where there are no data.",
-                ExtrapolationWarning,
-            )
+        pass_on_warnings(found, self._source.labels)
+        table = self._stacked(levels and levels["columns"] for levels in found)
         return self._source.present(table, list(table.loc[:, :"period"].columns))
 
     def plot_map(self, result: Any, *, x: str | None = None, y: str | None = None) -> "ggplot":

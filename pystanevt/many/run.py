@@ -10,8 +10,10 @@ from pystanevt.console import warn
 from pystanevt.errors import ConvergenceWarning, InputError
 from pystanevt.inference.sampling import Settings
 from pystanevt.inputs import options
+from pystanevt.inputs.codes import Missing
 from pystanevt.many.batches import run_job
 from pystanevt.many.checkpoint import Checkpoint
+from pystanevt.many.coding import mark_other_references
 from pystanevt.many.job import Job
 from pystanevt.many.results import ManyFits, diagnostics_table, wanted_levels
 from pystanevt.many.sources import source_of
@@ -28,6 +30,7 @@ def fit_many(
     data: Any,
     *,
     by: Any,
+    missing: Missing = None,
     seed: int | None = None,
     workers: int | None = None,
     client: Any = None,
@@ -49,7 +52,7 @@ def fit_many(
     ----------
     model : Model
         Any model.
-    data : pandas.DataFrame, xarray.DataArray or xarray.Dataset
+    data : table, xarray.DataArray or xarray.Dataset
         A long table; or an array, in memory or chunked, whose covariates are coordinates or
         variables along its time.
     by : str or list of str
@@ -65,7 +68,7 @@ def fit_many(
         keep its draws, so asking for others later fits its series again.
     checkpoint : str or path, optional
         A folder in which finished series are saved. The same call goes on from there.
-    chains, draws, method, progress, **settings
+    missing, chains, draws, method, progress, **settings
         As in `Model.fit`, but ``"auto"`` tries checked importance sampling before NUTS.
 
     Returns
@@ -95,7 +98,7 @@ def fit_many(
 
     options.choice("method", method, as_model(model).methods)
     method = "importance" if method == "auto" and "importance" in model.methods else method
-    source = source_of(data, by, model.response)
+    source = source_of(data, by, model, missing)
     saved = None if checkpoint is None else Checkpoint(checkpoint)
     if seed is None and saved and saved.saved:
         seed = saved.saved.get("seed")
@@ -116,13 +119,7 @@ def fit_many(
     pool = Workers(options.whole("workers", workers, 1, 10_000), client)
     outcomes = run_job(job, source, pool, saved, progress)
     _judge(diagnostics_table(outcomes, source))
-    summaries = [outcome.record["summary"] for outcome in outcomes if "summary" in outcome.record]
-    if len({tuple(summary["parameter"]) for summary in summaries}) > 1:
-        warn(
-            "The series differ in the levels of a factor, so its coefficients may have different "
-            "references.",
-            UserWarning,
-        )
+    mark_other_references([outcome.record for outcome in outcomes])
     return ManyFits(job, source, pool, outcomes, progress)
 
 

@@ -8,8 +8,13 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
+from pystanevt.extremes.models.base import ExtremesModel
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_table, column
+from pystanevt.inputs.codes import Missing, declare
+from pystanevt.inputs.columns import column, without_empty_rows
+from pystanevt.inputs.frames import table_attrs
+from pystanevt.many.coding import with_shared_references
+from pystanevt.model import AnyModel, read_table
 
 _NUMBERS_AT_ONCE = 4_000_000
 
@@ -32,8 +37,8 @@ class Source(Protocol):
         """Return results in the form that the data had. ``keys`` tell a series' rows apart."""
 
 
-def source_of(data: Any, by: Any, response: str | None) -> Source:
-    """Return the series in a DataFrame, a DataArray or a Dataset."""
+def source_of(data: Any, by: Any, model: AnyModel, missing: Missing) -> Source:
+    """Return the series in a table, a DataArray or a Dataset."""
     names = [by] if isinstance(by, str) else list(by) if np.ndim(by) == 1 else []
     if not names or len(set(names)) < len(names):
         raise InputError(
@@ -42,17 +47,19 @@ def source_of(data: Any, by: Any, response: str | None) -> Source:
     if "parameter" in names:
         raise InputError("The results have their own 'parameter'. Rename that one.")
     if not hasattr(data, "dims"):
-        return LongTable(as_table(data), names)
-    if response is None:
+        table = read_table(model, data)
+        if isinstance(model, ExtremesModel):  # a row of no series is no gap among its extremes
+            table = without_empty_rows(table, names[0])
+        return LongTable(table, names, model, missing)
+    if model.response is None:
         raise InputError("A chain takes a DataFrame. Convert the array with .to_dataframe().")
-    return Grid(data, names, response)
+    return Grid(data, names, model.response, missing)
 
 
 class LongTable:
     """A table in which some columns name each row's series."""
 
-    def __init__(self, data: pd.DataFrame, by: list[str]) -> None:
-        self.data = data.copy()
+    def __init__(self, data: pd.DataFrame, by: list[str], model: AnyModel, codes: Missing) -> None:
         keys = pd.DataFrame({name: column(data, name).array for name in by})
         if (missing := keys.isna().any(axis=1).to_numpy()).any():
             raise InputError(
@@ -60,10 +67,9 @@ class LongTable:
                 "it in, or drop them."
             )
         groups = keys.groupby(by, observed=True)
-        self.labels, self.order = (
-            groups.size().index,
-            np.argsort(groups.ngroup().to_numpy(), kind="stable"),
-        )
+        series = groups.ngroup().to_numpy()
+        self.data = with_shared_references(model, declare(data.copy(), codes), series)
+        self.labels, self.order = groups.size().index, np.argsort(series, kind="stable")
         self.ends = np.append(0, groups.size().cumsum())
 
     def tables(self) -> Iterator[tuple[int, pd.DataFrame | None]]:
@@ -82,7 +88,7 @@ class LongTable:
 class Grid:
     """An array with a series along one dimension for each cell of the others."""
 
-    def __init__(self, data: Any, by: list[str], response: str) -> None:
+    def __init__(self, data: Any, by: list[str], response: str, missing: Missing) -> None:
         self.data = data = data if hasattr(data, "data_vars") else data.to_dataset(name=response)
         if response not in data:
             raise options.unknown("variable", response, data.data_vars)
@@ -93,6 +99,7 @@ class Grid:
                 f"by must name every dimension but that of time, and these are left: {others}."
             )
         self.by, self.along, self.response = by, others[0], response
+        self.attrs, self.missing = table_attrs(data), missing
         axes = [data.get_index(name) for name in by]
         if any(axis.nlevels > 1 for axis in axes) or not data[response].size:
             raise InputError("The array is empty, or has a stacked dimension. Unstack it.")
@@ -125,17 +132,16 @@ class Grid:
             )
             for cell in np.ndindex(slab[self.response].shape[:-1]):
                 place = int(np.ravel_multi_index(np.add(corner, cell), self.shape))
-                masked = pd.isna(slab[self.response][cell]).all()
-                yield (
-                    place,
-                    None
-                    if masked
-                    else pd.DataFrame({name: values[cell] for name, values in slab.items()}),
-                )
+                table = None
+                if not pd.isna(slab[self.response][cell]).all():
+                    table = self._table({name: values[cell] for name, values in slab.items()})
+                    # Codes may be all that a cell holds.
+                    table = table if table[self.response].notna().any() else None
+                yield place, table
 
     def table(self, place: int) -> pd.DataFrame:
         slab = self._load([slice(at, at + 1) for at in np.unravel_index(place, self.shape)])
-        return pd.DataFrame({name: values.ravel() for name, values in slab.items()})
+        return self._table({name: values.ravel() for name, values in slab.items()})
 
     def attribute(self, name: str) -> np.ndarray:
         sizes = dict(zip(self.by, self.shape, strict=True))
@@ -163,6 +169,11 @@ class Grid:
                 and name not in result.variables.keys() - set(self.by)
             }
         )
+
+    def _table(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
+        table = pd.DataFrame(columns)
+        table.attrs = self.attrs
+        return declare(table, self.missing)
 
     def _load(self, slices: list[slice]) -> dict[str, np.ndarray]:
         """Return each column of some cells, as ``(*cell, time)``."""

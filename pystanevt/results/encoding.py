@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
-from pystanevt.inputs.dates import zone_name
+from pystanevt.inputs.zones import find_zone, zone_name
 from pystanevt.priors import Prior, Priors
 from pystanevt.stored import STORED_CLASSES
 
@@ -49,6 +49,10 @@ def encode(item: Any, arrays: Arrays) -> Any:
     match item:
         case None | bool() | int() | float() | str():
             return item
+        case np.timedelta64() | datetime.timedelta():
+            return tagged("span", pd.Timedelta(item).isoformat())
+        case np.datetime64():
+            return encode(pd.Timestamp(item), arrays)
         case np.number() | np.bool_():
             return item.item()
         case np.ndarray() if item.dtype.kind in "biuf":
@@ -76,13 +80,27 @@ def encode(item: Any, arrays: Arrays) -> Any:
         case pd.PeriodIndex():
             return tagged("periods", item.name, item.asi8, item.freqstr)
         case pd.DatetimeIndex() if item.tz is not None:
-            return tagged("zoned", item.tz_convert(None), zone_name(item.tz))
+            if not (zone := zone_name(item.tz)):
+                raise InputError(
+                    f"This fit cannot be saved, as the time zone {item.tz} has no name to find it "
+                    'by. Give the dates a named one, like .tz_convert("Europe/Paris"), and refit.'
+                )
+            return tagged("zoned", item.tz_convert(None), zone)
         case pd.Index():
             return tagged("index", item.name, item.to_numpy(), item.dtype == object)
         case datetime.datetime():
             return tagged("timestamp", item.isoformat())
         case datetime.date():
             return tagged("date", item.isoformat())
+        case pd.Period():
+            return tagged("period", item.ordinal, item.freqstr)
+        case pd.Interval():
+            return tagged("interval", item.left, item.right, item.closed)
+    if item is pd.NA:
+        return None
+    if hasattr(item, "calendar") and hasattr(item, "has_year_zero"):
+        moment = *item.timetuple()[:6], item.microsecond
+        return tagged("model_date", item.calendar, item.has_year_zero, *moment)
     if STORED_CLASSES.get(type(item).__name__) is type(item):
         fields = {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
         return tagged("object", type(item).__name__, fields)
@@ -91,8 +109,10 @@ def encode(item: Any, arrays: Arrays) -> Any:
             f"This fit cannot be saved, as load() could not rebuild its {type(item).__name__}. "
             "Use pystanevt's own priors and models."
         )
-    # What is left can only be a row label of some rare type, which keeps its text.
-    return None if item is pd.NA else str(item)
+    raise InputError(
+        f"This fit cannot be saved, as load() could not rebuild {item!r}, a "
+        f"{type(item).__name__}. Make such labels text, like data.index.astype(str), and refit."
+    )
 
 
 def decode(item: Any, arrays: Mapping[str, np.ndarray]) -> Any:
@@ -130,7 +150,8 @@ def decode(item: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case "periods", [name, ordinals, frequency]:
             return pd.PeriodIndex.from_ordinals(ordinals, freq=frequency, name=name)
         case "zoned", [instants, zone]:
-            return instants.tz_localize("UTC").tz_convert(zone)
+            # Format 1 may hold a name that leads nowhere; the instants are right all the same.
+            return instants.tz_localize("UTC").tz_convert(find_zone(zone) or "UTC")
         case "index", [name, values, mixed]:
             held: Any = object if mixed else None
             return pd.Index(values, dtype=held, name=name, tupleize_cols=False)
@@ -138,6 +159,16 @@ def decode(item: Any, arrays: Mapping[str, np.ndarray]) -> Any:
             return pd.Timestamp(text)
         case "date", [text]:
             return datetime.date.fromisoformat(text)
+        case "span", [text]:
+            return pd.Timedelta(text)
+        case "period", [ordinal, frequency]:
+            return pd.Period(ordinal=ordinal, freq=frequency)
+        case "interval", [left, right, closed]:
+            return pd.Interval(left, right, closed)
+        case "model_date", [calendar, year_zero, *moment]:
+            import cftime
+
+            return cftime.datetime(*moment, calendar=calendar, has_year_zero=year_zero)
     raise ValueError(f"unknown entry {kind!r}")
 
 

@@ -41,10 +41,9 @@ def test_scattered_absent_days_count_against_coverage():
     )
 
 
-@pytest.mark.parametrize("months", [(12, 1, 2), (1, 2, 12)])
-def test_a_winter_belongs_to_the_year_in_which_it_ends(months):
+def test_a_winter_belongs_to_the_year_in_which_it_ends():
     series = record()
-    found = pse.block_maxima(series, months=months).set_index("year")
+    found = pse.block_maxima(series, months=(12, 1, 2)).set_index("year")
     assert list(found.index) == [2001, 2002, 2003, 2004]
     assert found.loc[2003, "t"] == series["2002-12-01":"2003-02-28"].max()
 
@@ -88,7 +87,7 @@ def test_a_repeated_hour_at_a_clock_change_is_two_times():
         (record(), {"months": (6, 8)}, "unbroken season"),
         (record(), {"months": (0, 1)}, "from 1 to 12"),
         (record(), {"min_coverage": 90}, "min_coverage"),
-        (record().to_frame(), {}, "must be a pandas Series"),
+        (record().to_frame().assign(u=1), {}, "must be a pandas Series"),
         (record().reset_index(drop=True), {}, "must be dates"),
         (record().iloc[[0, 1, 1, 2]], {}, "same time.*2000-01-02.*rows 1, 2.*Drop"),
         (record().mask(lambda s: s.index == "2001-05-05", -99.9), {}, "-99.9 in row 2001-05-05"),

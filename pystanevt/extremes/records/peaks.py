@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
-from pystanevt.extremes.records.blocks import least_coverage
 from pystanevt.extremes.records.clusters import (
     check_run,
     cluster_peaks,
     intervals_estimate,
     run_in_days,
 )
-from pystanevt.extremes.records.record import Record, event_table
+from pystanevt.extremes.records.part_blocks import least_coverage
+from pystanevt.extremes.records.record import Record
+from pystanevt.extremes.records.series import as_series, event_table, meaning
 from pystanevt.inputs import options
+from pystanevt.inputs.codes import Missing
 from pystanevt.inputs.columns import numbers
 from pystanevt.inputs.dates import DAY
 
@@ -23,7 +25,7 @@ Months = Sequence[int] | str | None
 
 
 def peaks_over_threshold(
-    series: pd.Series,
+    series: Any,
     threshold: Any,
     *,
     months: Months = None,
@@ -31,6 +33,8 @@ def peaks_over_threshold(
     minima: bool = False,
     days: float | None = None,
     statistic: str = "sum",
+    weekends: bool | None = None,
+    missing: Missing = None,
 ) -> pd.DataFrame:
     """Return the peak of each cluster of values above a threshold.
 
@@ -38,11 +42,11 @@ def peaks_over_threshold(
 
     Parameters
     ----------
-    series : pandas.Series
-        Values indexed by dates or times, in any order.
+    series : pandas.Series or table
+        Values indexed by dates or times, in any order; or a table of only those two.
     threshold : float or pandas.Series
         One level, or one for each row of ``series``. A value equal to it does not pass it.
-    months, days, statistic
+    months, days, statistic, weekends, missing
         As in `block_maxima`.
     decluster : bool, float or str
         The run length: exceedances that are no further apart belong to one cluster. Give it in
@@ -56,7 +60,8 @@ def peaks_over_threshold(
     pandas.DataFrame
         Columns ``year``, the series' name, ``time``, and the cluster's number of ``exceedances``.
         ``attrs["years"]`` is the observed time, for a model's ``years``. A series that is itself a
-        list of events does not tell it, and has none.
+        list of events does not tell it, and has none. ``attrs`` also holds the direction as
+        ``extreme``, the ``threshold`` if it is one number, and any ``days``.
 
     Examples
     --------
@@ -65,31 +70,37 @@ def peaks_over_threshold(
     >>> peaks_over_threshold(daily["tmax"], 114.5, months=(7, 8)).attrs["years"]
     43.0
     """
-    record, sign = Record.of(series, months), -1 if options.flag("minima", minima) else 1
+    series, sign = as_series(series, missing), -1 if options.flag("minima", minima) else 1
+    record = Record.of(series, months, weekends=weekends, tail=sign)
     values, observed = record.windows(days, statistic)
     run = run_in_days(check_run(decluster), record, days)
     passed = exceedances(record, values, _levels(threshold, series, record), sign)
     peaks, sizes = cluster_peaks(sign * values[passed], record.days(passed), run)
     table = event_table(series, record, passed[peaks], values, exceedances=sizes)
     refuse_unnamed_season(record, months)
+    table.attrs = meaning(series, sign, days)
+    if not np.ndim(threshold):
+        table.attrs["threshold"] = float(threshold)
     if not record.lists_events:
         table.attrs["years"] = float(record.coverage(observed).sum())
     return table
 
 
 def extremal_index(
-    series: pd.Series,
+    series: Any,
     threshold: Any,
     *,
     months: Months = None,
     decluster: bool | float | str = True,
     minima: bool = False,
+    weekends: bool | None = None,
+    missing: Missing = None,
 ) -> pd.Series:
     """Estimate how much extremes cluster: 1 is not at all, and 0.25 is about four at a time.
 
     Parameters
     ----------
-    series, threshold, months, decluster, minima
+    series, threshold, months, decluster, minima, weekends, missing
         As in `peaks_over_threshold`.
 
     Returns
@@ -98,7 +109,8 @@ def extremal_index(
         ``runs``, the clusters over the exceedances, and ``intervals``, the estimate of Ferro and
         Segers, which needs no run length. If they differ much, try another run length.
     """
-    record, sign = Record.of(series, months), -1 if options.flag("minima", minima) else 1
+    series, sign = as_series(series, missing), -1 if options.flag("minima", minima) else 1
+    record = Record.of(series, months, weekends=weekends, tail=sign)
     passed = exceedances(record, record.values, _levels(threshold, series, record), sign)
     if len(passed) < 2:
         raise InputError("Fewer than two values pass the threshold. Lower it.")
@@ -112,12 +124,19 @@ def extremal_index(
     )
 
 
-def audit(series: pd.Series, *, months: Months = None, min_coverage: float = 0.9) -> pd.DataFrame:
+def audit(
+    series: Any,
+    *,
+    months: Months = None,
+    min_coverage: float = 0.9,
+    weekends: bool | None = None,
+    missing: Missing = None,
+) -> pd.DataFrame:
     """List a record's gaps, its part years, and the years that `block_maxima` leaves out.
 
     Parameters
     ----------
-    series, months, min_coverage
+    series, months, min_coverage, weekends, missing
         As in `block_maxima`.
 
     Returns
@@ -127,7 +146,8 @@ def audit(series: pd.Series, *, months: Months = None, min_coverage: float = 0.9
         ``kind`` is ``"left out"`` or ``"part year"``, followed by each ``"gap"`` of that year.
         ``days`` is the missing time.
     """
-    record, least = Record.of(series, months), least_coverage(min_coverage)
+    record = Record.of(as_series(series, missing), months, weekends=weekends)
+    least = least_coverage(min_coverage)
     known, rows = ~np.isnan(record.values), []
     seasons: Iterable[Any] = record.seasons.itertuples()
     for season, coverage in zip(seasons, record.coverage(known), strict=True):
@@ -146,6 +166,8 @@ def audit(series: pd.Series, *, months: Months = None, min_coverage: float = 0.9
         starts = np.append(season.begins.to_numpy(), times + record.spans[seen] * DAY)
         ends = np.append(times, season.ends.to_numpy())
         lengths = (ends - starts) / DAY
+        if record.calendar != "standard" and not record.monthly:  # it may lack some real days
+            lengths[1:-1] = np.diff(record.days(seen)) - record.spans[seen[:-1]]
         gaps = np.flatnonzero(lengths > 0.75 * min(record.step, 1))
         rows += [(season.Index, "gap", starts[at], ends[at], lengths[at], np.nan) for at in gaps]
     return pd.DataFrame(rows, columns=["year", "kind", "start", "end", "days", "coverage"]).round(

@@ -1,6 +1,6 @@
 """A dated series, cut into yearly seasons, with the share of each season that was observed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,18 +8,31 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
-from pystanevt.extremes.records.season import Season
+from pystanevt.extremes.records.season import Season, in_seasonal_order
+from pystanevt.extremes.records.weekdays import LONGEST_CLOSURE, closed_days, day_of_week
 from pystanevt.inputs import options
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import cite
-from pystanevt.inputs.dates import DAY, Dates, dates, looks_like_dates
+from pystanevt.inputs.dates import (
+    DAY,
+    MONTH,
+    dates,
+    days_in_months,
+    looks_like_dates,
+    refuse_packed_dates,
+)
+from pystanevt.inputs.frames import name_of
 
 _REGULAR_SHARE = 0.9
 
 
 @dataclass(frozen=True)
 class Record:
-    """Observations in order of time. ``rows`` are their places in the user's series."""
+    """Observations in order of time. ``rows`` are their places in the user's series.
+
+    ``weekends`` says whether events can happen on the days that a weekday record skips. It is None
+    for any other record.
+    """
 
     values: np.ndarray
     clock: np.ndarray
@@ -27,9 +40,13 @@ class Record:
     rows: np.ndarray
     monthly: bool
     season: Season
+    calendar: str = "standard"
+    weekends: bool | None = None
 
     @classmethod
-    def of(cls, series: Any, months: Any) -> "Record":
+    def of(
+        cls, series: Any, months: Any, *, weekends: bool | None = None, tail: int = 0
+    ) -> "Record":
         """Check and sort a Series that is indexed by dates."""
         if not isinstance(series, pd.Series) or not len(series):
             raise InputError(
@@ -37,17 +54,31 @@ class Record:
                 'table.set_index("date")["value"].'
             )
         times = pd.Series(series.index, name=series.index.name or "index", copy=False)
-        return cls.read(series.rename(name_of(series)), times, Season.read(months))
+        return cls.read(
+            series.rename(name_of(series)), times, Season.read(months), weekends=weekends, tail=tail
+        )
 
     @classmethod
-    def read(cls, values: pd.Series, times: pd.Series, season: Season) -> "Record":
-        """Check and sort a series; rows without a value keep their place, as NaN."""
+    def read(
+        cls,
+        values: pd.Series,
+        times: pd.Series,
+        season: Season,
+        *,
+        weekends: bool | None = None,
+        tail: int = 0,
+    ) -> "Record":
+        """Check and sort a series; rows without a value keep their place, as NaN.
+
+        ``tail`` is the end that will be modelled, as `measurements` takes it.
+        """
         if not looks_like_dates(times):
+            refuse_packed_dates(times, " Then make them the series' index.")
             raise InputError(
                 f"The times must be dates, but they are like {times.iloc[0]!r}. For a Series, "
                 'make the dates its index: table.set_index("date")["value"].'
             )
-        numbers, when = measurements(values), dates(times)
+        numbers, when = measurements(values, tail=tail), dates(times)
         rows, ticks = np.arange(len(numbers)), when.instants.view(np.int64)
         # A missing date is the least number, so it can only come first among rising ones.
         if np.isnat(when.instants[0]) or not (ticks[1:] > ticks[:-1]).all():
@@ -63,13 +94,21 @@ class Record:
                     f"Two rows have the same time: {where}. Drop the repeats, combine them with "
                     "groupby(...).max(), or take one station at a time."
                 )
-            numbers, when = numbers[rows], Dates(when.clock[rows], when.instants[rows], when.zone)
+            numbers = numbers[rows]
+            when = replace(when, clock=when.clock[rows], instants=when.instants[rows])
         # Daily readings keep to the local clock, whose days are equal across a clock change.
         if when.zone is not None and len(rows) > 1 and np.diff(when.clock).min() >= DAY:
-            when = Dates(when.clock, when.clock)
+            when = replace(when, instants=when.clock)
         if len(numbers) < 2 or np.isnan(numbers).all():
             raise InputError(f"{values.name!r} is empty or too short: it needs dated values.")
-        return cls(numbers, when.clock, when.instants, rows, when.months() is not None, season)
+        closed = closed_days(when.clock, numbers, weekends)
+        columns = [numbers, when.clock, when.instants, rows]
+        if closed and not weekends:  # a blank weekend is then no gap
+            wanted = ~(np.isnan(numbers) & np.isin(day_of_week(when.clock), closed))
+            columns = [each[wanted] for each in columns]
+        numbers, clock, instants, rows = columns
+        monthly, stated = when.months() is not None, bool(weekends) if closed else None
+        return cls(numbers, clock, instants, rows, monthly, season, when.calendar, stated)
 
     @cached_property
     def seasons(self) -> pd.DataFrame:
@@ -78,12 +117,15 @@ class Record:
         years = np.arange(first, last + 2)
         begins, ends = self.season.limits(years)
         start, stop = np.searchsorted(self.clock, begins), np.searchsorted(self.clock, ends)
+        months = begins.astype("datetime64[M]")[:, None] + np.arange(self.season.length) * MONTH
+        # Monthly rows stand for real months, whatever their calendar.
+        days = days_in_months(months, "standard" if self.monthly else self.calendar)
         columns = {
             "start": start,
             "stop": stop,
             "begins": begins,
             "ends": ends,
-            "days": (ends - begins) / DAY,
+            "days": days.sum(axis=1).astype(float),
         }
         touched = (ends > self.clock[0]) & (begins <= self.clock[-1])
         return pd.DataFrame(columns, index=pd.Index(years, name="year"))[touched]
@@ -92,11 +134,10 @@ class Record:
     def spans(self) -> np.ndarray:
         """The days that each row stands for, with a value or not; 0 outside the season."""
         spans = np.zeros(len(self.clock))
-        for start, stop, end in zip(
-            *(self.seasons[name].to_numpy() for name in ("start", "stop", "ends")), strict=True
-        ):
+        limits = (self.seasons[name].to_numpy() for name in ("start", "stop", "begins", "ends"))
+        for start, stop, begin, end in zip(*limits, strict=True):
             if stop > start:
-                spans[start:stop] = self._spans(slice(start, stop), end)
+                spans[start:stop] = self._spans(slice(start, stop), begin, end)
         return spans
 
     def coverage(self, observed: np.ndarray) -> np.ndarray:
@@ -121,13 +162,13 @@ class Record:
 
     @property
     def months_seen(self) -> tuple[int, ...]:
-        """The months that hold a fair share of the values."""
+        """The months that hold a fair share of the values, in the order of their season."""
         some = slice(None, None, len(self.clock) // 5000 | 1)
         months = (
             self.clock[some][~np.isnan(self.values[some])].astype("datetime64[M]").astype(int) % 12
         )
         counts = np.bincount(months, minlength=12)
-        return tuple((np.flatnonzero(counts > 0.1 * counts.max()) + 1).tolist())
+        return in_seasonal_order((np.flatnonzero(counts > 0.1 * counts.max()) + 1).tolist())
 
     @cached_property
     def lists_events(self) -> bool:
@@ -136,16 +177,19 @@ class Record:
             return False
         # Rain that is listed only when it falls has many short breaks, where a gauge has a few long
         # ones.
-        short = (self.gaps < 28) & (self.spans[:-1] > 0)
+        explained = self._closures(self.gaps) & (self.weekends is not None)
+        short = (self.gaps < 28) & (self.spans[:-1] > 0) & ~explained
         broken = self.spans[:-1][short].sum() < 0.7 * self.gaps[short].sum()
-        return bool(broken or self.step > 32 or np.mean(self.gaps > 1.5 * max(self.step, 1)) > 0.25)
+        breaks = (self.gaps > 1.5 * max(self.step, 1)) & ~explained
+        return bool(broken or self.step > 32 or breaks.mean() > 0.25)
 
     def windows(
         self, days: Any, statistic: str, values: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the sum or mean of the days up to each row, and which rows count as observed.
 
-        A window with a hole, or one that reaches out of its season, has no value.
+        A window has no value if it has a hole, reaches out of its season, or is not made of whole
+        readings, as an hour is not in the years when a gauge was read daily.
         Other ``values`` at the same times may stand in for the record's own.
         """
         values = self.values if values is None else values
@@ -154,6 +198,12 @@ class Record:
         if days is None:
             return values, known
         length = options.number("days", days, 0, 367)
+        if self.weekends is False:
+            raise InputError(
+                "With weekends=False, days= may mean calendar days or working days. Leave it out, "
+                "and take the sums first: series.rolling(3).sum() for three working days, or "
+                'series.rolling("3D").sum() for three calendar days.'
+            )
         regular = np.mean(np.abs(self.gaps - self.step) < 0.1 * self.step) > 0.5
         if (
             self.monthly
@@ -172,7 +222,8 @@ class Record:
             return (running[1:] - running[first]).astype(float)
 
         covered = totals(self.spans)
-        whole = known & (covered >= length - slack)
+        error = 0.2 * np.minimum(self.spans, length) if regular else slack
+        whole = known & (np.abs(covered - length) <= error)
         found = (
             totals(values)
             if statistic == "sum"
@@ -183,7 +234,7 @@ class Record:
             self.season_of(np.arange(len(time)))
         ]
         return np.where(whole, found, np.nan), whole | (
-            known & ((self.clock - begins) / DAY < length)
+            known & ((self.clock - begins) / DAY < length) & (self.spans < 1.5 * length)
         )
 
     @cached_property
@@ -212,7 +263,7 @@ class Record:
         """Whether the rows are a day or less apart, without a break: the usual, quick case."""
         return not self.monthly and self.step <= 1 and not self.gaps.strides[0]
 
-    def _spans(self, rows: slice, end: np.datetime64) -> np.ndarray:
+    def _spans(self, rows: slice, begin: np.datetime64, end: np.datetime64) -> np.ndarray:
         """Let each value stand for the time until the next, but never for a break in the record."""
         clock = self.clock[rows]
         if self.monthly:
@@ -229,22 +280,18 @@ class Record:
             multiples = gaps[:: len(gaps) // 500 + 1] / step
             regular = np.mean(np.abs(multiples - multiples.round()) < 0.1) >= _REGULAR_SHARE
             reach = step if regular else min(5 * step, max(step, 7))
+        # A reading that comes a little late, as a tide's does, leaves no break.
+        unbroken = gaps < 1.5 * step
+        if self.weekends is False:
+            unbroken |= self._closures(gaps)
+        longest = LONGEST_CLOSURE if self.weekends is False else gaps[unbroken].max(initial=0)
         # The last value also stands for the part of a step that came before the first.
-        return np.minimum(np.append(gaps, (end - clock[-1]) / DAY + step), reach)
+        before, after = (clock[0] - begin) / DAY, (end - clock[-1]) / DAY
+        reaches_ends = longest > step and before < longest and after <= longest
+        last = before + after if reaches_ends else min(after + step, reach)
+        return np.append(np.where(unbroken, gaps, np.minimum(gaps, reach)), last)
 
-
-def name_of(series: pd.Series) -> str:
-    """Return the name of a Series' column in the tables that are made from it."""
-    return "value" if series.name is None else str(series.name)
-
-
-def event_table(
-    series: pd.Series, record: Record, places: np.ndarray, values: np.ndarray, **more: Any
-) -> pd.DataFrame:
-    """Return the ``year``, the value and the ``time`` of some of a record's rows, and ``more``."""
-    if (name := name_of(series)) in ("year", "time", *more):
-        raise InputError(f"The result has its own column {name!r}. Rename the series.")
-    dated = isinstance(series.index, pd.DatetimeIndex)
-    times = series.index[record.rows[places]] if dated else record.clock[places]
-    years = record.seasons.index[record.season_of(places)]
-    return pd.DataFrame({"year": years, name: values[places], "time": times} | more)
+    @staticmethod
+    def _closures(gaps: np.ndarray) -> np.ndarray:
+        """Mark the gaps that are as long as a weekend or a holiday."""
+        return (gaps > 1) & (gaps <= LONGEST_CLOSURE + 0.1)

@@ -1,6 +1,7 @@
 """The months of each year that make a block."""
 
 import calendar
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,13 @@ import numpy as np
 
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
+
+
+def in_seasonal_order(months: Iterable[int]) -> tuple[int, ...]:
+    """Return months from the first after their longest break, as (12, 1, 2) is."""
+    listed = sorted(months)
+    first = int(np.argmax(np.diff(listed, prepend=listed[-1] - 12)))
+    return (*listed[first:], *listed[:first])
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,13 @@ class Season:
             raise InputError(
                 f"months must list each month of one unbroken season once, like (6, 7, 8) "
                 f"or (12, 1, 2), not {months!r}."
+            )
+        ordered = tuple((firsts[0] + place - 1) % 12 + 1 for place in range(len(listed)))
+        if tuple(listed) != ordered:
+            raise InputError(
+                f"months must list every month of the season in its order, not {months!r}. For "
+                f"{cls(firsts[0], len(listed))}, write months={ordered}. For all the months from "
+                f"{min(listed)} to {max(listed)}, write range({min(listed)}, {max(listed) + 1})."
             )
         return cls(firsts[0], len(listed))
 

@@ -1,0 +1,78 @@
+"""Read the dated series that the record functions take, and write the tables that they give."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.extremes.records.record import Record
+from pystanevt.inputs.codes import Missing, declare
+from pystanevt.inputs.columns import as_table, column, without_empty_rows
+from pystanevt.inputs.dates import looks_like_dates
+from pystanevt.inputs.frames import DECLARED, name_of
+from pystanevt.inputs.options import listing
+
+
+def as_series(data: Any, missing: Missing = None) -> pd.Series:
+    """Return values indexed by their times, from a Series or from a table of dates and values."""
+    if not isinstance(data, pd.Series):
+        data = _only_values(data)
+    elif missing is None and data.index.nlevels == 1:
+        return data
+    series = declare(as_table(data, "series"), missing).iloc[:, 0]
+    if series.index.nlevels == 1:
+        return series
+    levels = series.index.to_frame(index=False, allow_duplicates=True)
+    undated = [at for at in range(levels.shape[1]) if not looks_like_dates(levels.iloc[:, at])]
+    if len(undated) != levels.shape[1] - 1:
+        raise InputError(
+            f"One level of the series' index must hold dates. Its levels are "
+            f"{listing(series.index.names)}. Index it by the dates alone."
+        )
+    for at in undated:
+        if (labels := levels.iloc[:, at]).nunique() > 1:
+            raise InputError(
+                f"The series holds a record for each {labels.name!r}. Take one at a time, like "
+                f"series.xs({labels.tolist()[0]!r}, level={labels.name!r}). If they are runs of "
+                f"one ensemble, pass member={labels.name!r} to block_maxima."
+            )
+    return series.droplevel(undated)
+
+
+def event_table(
+    series: pd.Series, record: Record, places: np.ndarray, values: np.ndarray, **more: Any
+) -> pd.DataFrame:
+    """Return the ``year``, the value and the ``time`` of some of a record's rows, and ``more``."""
+    if (name := name_of(series)) in ("year", "time", *more):
+        raise InputError(f"The result has its own column {name!r}. Rename the series.")
+    dated = isinstance(series.index, pd.DatetimeIndex)
+    times = series.index[record.rows[places]] if dated else record.clock[places]
+    years = record.seasons.index[record.season_of(places)]
+    return pd.DataFrame({"year": years, name: values[places], "time": times} | more)
+
+
+def meaning(series: pd.Series, sign: int, days: float | None) -> dict[str, Any]:
+    """Return the ``attrs`` that tell a model what a table of this series' extremes holds."""
+    name = name_of(series)
+    attrs: dict[str, Any] = {"extreme": {name: "maximum" if sign > 0 else "minimum"}}
+    if days is not None:
+        attrs["days"] = float(days)
+    if name in series.attrs.get(DECLARED, ()):
+        attrs[DECLARED] = [name]
+    return attrs
+
+
+def _only_values(data: Any) -> pd.Series:
+    table = as_table(data, "series")
+    if hasattr(data, "dims") and not hasattr(data, "data_vars"):
+        return table[name_of(data)]
+    dated = [name for name, values in table.items() if looks_like_dates(values)]
+    if len(dated) == 1 and table.shape[1] == 2:
+        return without_empty_rows(table, str(dated[0])).set_index(dated[0]).iloc[:, 0]
+    if not dated and table.shape[1] == 1 and not isinstance(table.index, pd.RangeIndex):
+        return column(table, table.columns[0])
+    raise InputError(
+        "series must be a pandas Series indexed by dates, or a table of only the dates and the "
+        f'values, like table[["date", "flow"]]. Its columns are {listing(table.columns)}.'
+    )
