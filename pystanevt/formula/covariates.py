@@ -23,6 +23,8 @@ def read_covariates(data: pd.DataFrame, formulas: Iterable[Formula]) -> pd.DataF
     clean: dict[str, Any] = {}
     for name in covariates_of(*formulas):
         series = column(data, name)
+        if series.isna().all():
+            raise InputError(f"Column {name!r} is empty. Fill it in, or drop it from the formula.")
         if holds_labels(series, formulas):
             clean[name] = labels(series)
             continue

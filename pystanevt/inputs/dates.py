@@ -110,8 +110,8 @@ def refuse_packed_dates(series: pd.Series, otherwise: str = "") -> None:
     name = repr(series.name)
     raise InputError(
         f"{name} holds dates written as numbers, such as {text[0]}, whose differences are not "
-        f"lengths of time. Convert them with data[{name}] = pd.to_datetime(data[{name}], "
-        f'format="{layout}").{otherwise}'
+        f"lengths of time. Convert them with data[{name}] = pd.to_datetime(data[{name}]"
+        f'.astype("Int64").astype("string"), format="{layout}").{otherwise}'
     )
 
 

@@ -40,6 +40,8 @@ def _misread_header(name: str, labels: list[str]) -> str:
                 f" The name {label!r} has spaces around it. Remove them with "
                 "data.columns = data.columns.str.strip()."
             )
+        if label.casefold() == name.casefold():
+            return f" Did you mean {label!r}? Capitals matter."
         for separator in (";", "\t", "|", ",", r"\s+"):
             parts = label.split(None if separator == r"\s+" else separator)
             # A name may well hold a space or a comma, unless it is the only one.
@@ -49,8 +51,8 @@ def _misread_header(name: str, labels: list[str]) -> str:
                     " The file seems to have been read with the wrong separator. Read it with "
                     f"pd.read_csv(..., sep={separator!r})."
                 )
-    unnamed = sum(bool(re.fullmatch(r"Unnamed: \d+", label)) for label in labels[1:])
-    if (len(labels) == 1 and " " in labels[0]) or 0 < unnamed == len(labels) - 1:
+    unnamed = any(re.fullmatch(r"Unnamed: \d+", label) for label in labels[1:])
+    if unnamed or (len(labels) == 1 and not labels[0].isidentifier()):
         return (
             " If the file has lines above its header, skip them with pd.read_csv(..., skiprows=)."
         )

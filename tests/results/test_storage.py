@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,11 @@ def test_each_model_has_a_saved_fixture():
         DAYS,
         DAYS.tz_localize("Europe/Paris"),
         DAYS.to_period("D"),
+        DAYS.to_period("D").astype(object),
+        DAYS - DAYS[0],
+        pd.Index([pd.Timedelta("90min"), "a", pd.Timedelta(-1)]),
+        pd.interval_range(0, 3),
+        pd.Index(list(xr.date_range("2000-02-28", periods=3, calendar="360_day", use_cftime=True))),
         pd.CategoricalIndex(["x", "y", "x"]),
         pd.MultiIndex.from_arrays([["a", "a", "b"], DAYS], names=["site", "day"]),
     ],
@@ -74,6 +80,13 @@ def test_what_could_not_be_loaded_is_not_saved(maxima, tmp_path):
             fit.save(tmp_path / "fit.nc")
     assert not list(tmp_path.iterdir())
     assert type(pse.load(FIXTURES / "gev_format1.nc").model) is pse.GEV
+
+
+def test_an_unknown_label_is_not_saved_as_text():
+    table = pd.DataFrame({"y": [1.0]}, [Decimal("0.1")])
+    with pytest.raises(pse.InputError, match=r"cannot be saved.*Decimal.*astype\(str\)"):
+        encode(table, Arrays())
+    assert encode(table.set_axis(table.index.astype(str)), Arrays())
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from pystanevt.extremes.records.series import as_series, event_table, meaning
 from pystanevt.inputs import options
 from pystanevt.inputs.codes import Missing
 from pystanevt.inputs.columns import numbers
-from pystanevt.inputs.dates import DAY
+from pystanevt.inputs.dates import DAY, MONTH, days_in_months
 
 Months = Sequence[int] | str | None
 
@@ -168,6 +168,10 @@ def audit(
         lengths = (ends - starts) / DAY
         if record.calendar != "standard" and not record.monthly:  # it may lack some real days
             lengths[1:-1] = np.diff(record.days(seen)) - record.spans[seen[:-1]]
+            last = ends[-1].astype("datetime64[M]") - MONTH
+            lengths[-1] -= max(
+                days_in_months(last, "standard") - days_in_months(last, record.calendar), 0
+            )
         gaps = np.flatnonzero(lengths > 0.75 * min(record.step, 1))
         rows += [(season.Index, "gap", starts[at], ends[at], lengths[at], np.nan) for at in gaps]
     return pd.DataFrame(rows, columns=["year", "kind", "start", "end", "days", "coverage"]).round(
