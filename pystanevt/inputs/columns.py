@@ -119,7 +119,7 @@ def parse_numbers(series: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return the values as floats, NaN where missing, and which of them are not numbers."""
     if series.dtype.kind in "biuf":
         if isinstance(series.dtype, pd.SparseDtype):
-            series = series.sparse.to_dense()
+            series = pd.Series(np.asarray(series))
         values = series.to_numpy(dtype=float, na_value=np.nan)
         narrow = series.dtype.kind == "f" and getattr(series.dtype, "itemsize", 8) == 4
         return _as_typed(values) if narrow else values, np.zeros(len(values), bool)

@@ -178,7 +178,7 @@ def _parse(text: pd.Series, name: object) -> pd.Series:
 
     def read(layout: str, text: pd.Series = text) -> pd.Series:
         found = pd.to_datetime(text, format=layout, utc=True, errors="coerce")
-        return found.dt.tz_convert(None).astype(_UNIT)
+        return found.dt.tz_convert(None).dt.as_unit("us")
 
     iso, first = read("ISO8601"), next(filter(None, text), "")
     if iso.notna().any():

@@ -18,11 +18,7 @@ def to_pandas(data: Any, name: str) -> pd.DataFrame:
         data = _one_cell(data, name)
     elif not isinstance(data, pd.DataFrame):
         data = _through_narwhals(data, name)
-    sparse = {
-        label: kind.subtype
-        for label, kind in data.dtypes.items()
-        if isinstance(kind, pd.SparseDtype)
-    }
+    sparse = [label for label, kind in data.dtypes.items() if isinstance(kind, pd.SparseDtype)]
     if sparse:
         data = data.copy(deep=False)
         for label in sparse:
@@ -57,7 +53,7 @@ def _one_cell(array: Any, name: str) -> pd.DataFrame:
             "pass .to_dataframe()."
         )
     table = dataset.to_dataframe()
-    table.attrs = table_attrs(dataset)
+    table.attrs.update(table_attrs(dataset).items())
     return table
 
 

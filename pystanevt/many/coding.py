@@ -35,7 +35,7 @@ def with_shared_references(model: AnyModel, data: pd.DataFrame, series: np.ndarr
         seen = pd.DataFrame({"series": series, "level": found})[observed].drop_duplicates()
         counts = seen["level"].value_counts(sort=False)
         if len(counts) and (first := counts.idxmax()) != found.categories[0]:
-            order = [first, *found.categories.drop(first)]
+            order = [first, *found.categories.drop([first])]
             data = data.assign(**{name: found.reorder_categories(order, ordered=True)})
     return data
 

@@ -26,8 +26,9 @@ def levels_of(fit: ExtremesFit, wanted: dict[str, Any]) -> dict[str, Any]:
         except InputError:  # such as a level of a factor that this series lacks
             at = wanted["at"]
             for row in [None] if at is None else (at.iloc[[place]] for place in range(len(at))):
+                one: dict[str, Any] = wanted | {"at": row}
                 try:
-                    tables.append(fit.return_level(**wanted | {"at": row}))
+                    tables.append(fit.return_level(**one))
                 except InputError as error:
                     refusals.append(str(error))
     table = pd.concat(tables) if tables else pd.DataFrame()

@@ -172,7 +172,7 @@ class Grid:
 
     def _table(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
         table = pd.DataFrame(columns)
-        table.attrs = self.attrs
+        table.attrs.update(self.attrs.items())
         return declare(table, self.missing)
 
     def _load(self, slices: list[slice]) -> dict[str, np.ndarray]:

@@ -168,7 +168,8 @@ def decode(item: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case "model_date", [calendar, year_zero, *moment]:
             import cftime
 
-            return cftime.datetime(*moment, calendar=calendar, has_year_zero=year_zero)
+            kind = {"calendar": calendar, "has_year_zero": year_zero}
+            return cftime.datetime(*moment, **kind)
     raise ValueError(f"unknown entry {kind!r}")
 
 

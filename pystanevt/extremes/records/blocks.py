@@ -101,7 +101,8 @@ def block_maxima(
             raise InputError("An array keeps its other dimensions, so leave out member.")
         return gridded_maxima(series, months, parts, sign, days, statistic, weekends, missing)
     count, run = options.whole("largest", largest, 1, 1000), check_run(decluster)
-    tables, blocks = [], []
+    tables = []
+    blocks: list[tuple[Any, bool, float, float]] = []
     for label, given in _members(series, member):
         one = as_series(given, missing)
         record = Record.of(one, months, weekends=weekends, tail=sign)
@@ -126,8 +127,8 @@ def block_maxima(
         if member:
             more[member] = label
         tables.append(event_table(one, record, places, values, **more))
-    names, kept, _, tops = zip(*blocks, strict=True)
-    parts.refuse_lost_record(np.array(tops), np.array(kept), names, sign)
+    names, wanted, _, extremes = zip(*blocks, strict=True)
+    parts.refuse_lost_record(np.array(extremes), np.array(wanted), names, sign)
     table = pd.concat(tables, ignore_index=True) if member else tables[0]
     left_out = {key: share for key, whole, share, _ in blocks if not whole}
     table.attrs = {"left_out": left_out, **meaning(one, sign, days)}

@@ -78,7 +78,7 @@ def peaks_over_threshold(
     peaks, sizes = cluster_peaks(sign * values[passed], record.days(passed), run)
     table = event_table(series, record, passed[peaks], values, exceedances=sizes)
     refuse_unnamed_season(record, months)
-    table.attrs = meaning(series, sign, days)
+    table.attrs.update(meaning(series, sign, days))
     if not np.ndim(threshold):
         table.attrs["threshold"] = float(threshold)
     if not record.lists_events:

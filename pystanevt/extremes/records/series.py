@@ -1,5 +1,6 @@
 """Read the dated series that the record functions take, and write the tables that they give."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -23,21 +24,22 @@ def as_series(data: Any, missing: Missing = None) -> pd.Series:
     series = declare(as_table(data, "series"), missing).iloc[:, 0]
     if series.index.nlevels == 1:
         return series
-    levels = series.index.to_frame(index=False, allow_duplicates=True)
-    undated = [at for at in range(levels.shape[1]) if not looks_like_dates(levels.iloc[:, at])]
-    if len(undated) != levels.shape[1] - 1:
+    levels = [pd.Series(series.index.get_level_values(at)) for at in range(series.index.nlevels)]
+    dated = [at for at, level in enumerate(levels) if looks_like_dates(level)]
+    if len(dated) != 1:
         raise InputError(
             f"One level of the series' index must hold dates. Its levels are "
             f"{listing(series.index.names)}. Index it by the dates alone."
         )
-    for at in undated:
-        if (labels := levels.iloc[:, at]).nunique() > 1:
+    times = levels.pop(dated[0])
+    for labels in levels:
+        if labels.nunique() > 1:
             raise InputError(
                 f"The series holds a record for each {labels.name!r}. Take one at a time, like "
                 f"series.xs({labels.tolist()[0]!r}, level={labels.name!r}). If they are runs of "
                 f"one ensemble, pass member={labels.name!r} to block_maxima."
             )
-    return series.droplevel(undated)
+    return series.set_axis(pd.Index(times))
 
 
 def event_table(
@@ -52,10 +54,10 @@ def event_table(
     return pd.DataFrame({"year": years, name: values[places], "time": times} | more)
 
 
-def meaning(series: pd.Series, sign: int, days: float | None) -> dict[str, Any]:
+def meaning(series: pd.Series, sign: int, days: float | None) -> dict[Hashable, Any]:
     """Return the ``attrs`` that tell a model what a table of this series' extremes holds."""
     name = name_of(series)
-    attrs: dict[str, Any] = {"extreme": {name: "maximum" if sign > 0 else "minimum"}}
+    attrs: dict[Hashable, Any] = {"extreme": {name: "maximum" if sign > 0 else "minimum"}}
     if days is not None:
         attrs["days"] = float(days)
     if name in series.attrs.get(DECLARED, ()):
