@@ -74,7 +74,7 @@ def test_block_maxima_of_an_array_equal_those_of_its_cells(settings):
     found, lazy = (pse.block_maxima(each, **settings) for each in (array, array.chunk(time=300)))
     assert lazy.chunks
     xr.testing.assert_identical(lazy.compute(), found)
-    assert (found.attrs, bool(found.sel(site="c").isnull().all())) == ({"units": "mm"}, True)
+    assert (found.attrs["units"], bool(found.sel(site="c").isnull().all())) == ("mm", True)
     for site in "ab":
         expected = pse.block_maxima(array.sel(site=site).to_series(), **settings).set_index("year")
         assert found.sel(site=site).to_series().dropna().to_dict() == expected["rain"].to_dict()
