@@ -1,5 +1,5 @@
 // Peaks over a threshold: a Poisson number of them, with generalised Pareto excesses.
-// Version: 1
+// Version: 2
 //
 // An excess's density is the intensity of an event whose location is the threshold, so this shares
 // its likelihood's functions with gev.stan. The excesses and the columns are standardised.
@@ -27,12 +27,18 @@ data {
   int<lower=0> N_levels;
   vector[N_censored + N_exact + N_levels] y;
   array[N_censored] int<lower=1, upper=N_levels + 1> far_bound; // N_levels + 1 for none
-  real<lower=0> years; // the observed time
 
   int<lower=1> K_scale;
   matrix[rows(y), K_scale - 1] X_scale; // centred columns
 
-  // The coefficients are the log rate, the log scale's, each smooth's log sd, and the shape.
+  // The observed time at each distinct row of the log rate's columns, which begin with ones.
+  int<lower=1> N_times;
+  vector<lower=0>[N_times] years;
+  int<lower=1> K_rate;
+  matrix[N_times, K_rate] X_rate;
+  vector[K_rate] peaks_X_rate; // the sum of the peaks' own rows
+
+  // The coefficients are the log rate's, the log scale's, each smooth's log sd, and the shape.
   int<lower=3> P;
   // The priors and bounds. A fixed coefficient has no free place, and low = high = its value.
   array[P] int<lower=0, upper=P> free_place;
@@ -56,8 +62,8 @@ data {
 }
 transformed data {
   int N = rows(y);
-  int scale_at = 2;
-  int last_scale = 1 + K_scale;
+  int scale_at = K_rate + 1;
+  int last_scale = K_rate + K_scale;
   int shape_first = N > 0 && (low[P] > 0 || high[P] < 0) && free_place[scale_at] > 0;
   row_vector[K_scale - 1] exact_X_scale = zeros_row_vector(K_scale - 1); // summed over the peaks
   if (N_exact > 0) {
@@ -82,7 +88,7 @@ model {
                                                     high, scale_at, shape_first, above, below);
   target += log_density;
 
-  real log_rate = coefficient[1];
+  vector[K_rate] log_rate = head(coefficient, K_rate);
   real shape = coefficient[P];
   real precision = exp(-coefficient[scale_at]);
   if (N_exact > 0) {
@@ -96,13 +102,13 @@ model {
     }
     target += censored_events(head(residual, N_censored), beyond, far_bound, precision, shape, 0);
   }
-  target += (N_censored + N_exact) * log_rate - years * exp(log_rate);
+  target += dot_product(peaks_X_rate, log_rate) - dot_product(years, exp(X_rate * log_rate));
 
   coefficient_priors_lp(coefficient, free_place, family, arguments, shift, stretch, on_exp, joint,
                         joint_mean, joint_precision);
 }
 generated quantities {
-  real log_rate;
+  vector[K_rate] log_rate;
   vector[K_scale] log_scale;
   vector[P - last_scale - 1] log_smooth_sd;
   real shape;
@@ -114,7 +120,7 @@ generated quantities {
     tuple(real, real) reach = residual_range(residual, N_censored, N_exact, N_levels);
     coefficient = with_scale_and_shape(coefficient, 0, free, free_place, low, high, scale_at,
                                        shape_first, reach.1, reach.2).1;
-    log_rate = coefficient[1];
+    log_rate = head(coefficient, K_rate);
     log_scale = segment(coefficient, scale_at, K_scale);
     log_smooth_sd = coefficient[(last_scale + 1) : (P - 1)];
     shape = coefficient[P];

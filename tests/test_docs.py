@@ -57,4 +57,5 @@ def test_public_names_document_their_parameters(name):
         abstract = getattr(function, "__isabstractmethod__", False)
         if not (abstract or (inspect.isclass(item) and issubclass(item, Prior))):
             arguments = list(inspect.signature(function).parameters)[function is not item :]
-            assert all(key in text for key in arguments), function
+            entries = re.findall(r"^(\*{0,2}\w+(?:, \*{0,2}\w+)*)(?: : .*)?$", text, re.MULTILINE)
+            assert set(arguments) <= set(re.findall(r"\w+", " ".join(entries))), function

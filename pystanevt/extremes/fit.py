@@ -8,11 +8,13 @@ import pandas as pd
 from pystanevt.checks import predictive
 from pystanevt.checks.page import Section
 from pystanevt.errors import ExtrapolationWarning, InputError
+from pystanevt.extremes import attribution as attributing
 from pystanevt.extremes import predictions, refits, return_levels, risks
 from pystanevt.extremes.data.peaks import Peaks
 from pystanevt.extremes.data.prepared import ExtremesData, SampleT_co
 from pystanevt.extremes.predictor.base import ExtremesPredictor
 from pystanevt.fit import Fit
+from pystanevt.inputs.options import listing
 from pystanevt.results.parts import ModelT_co
 
 
@@ -30,7 +32,7 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
     plot_return_levels = return_levels.plot_return_levels
     exceedance_risk = risks.exceedance_risk
     design_life_level = risks.design_life_level
-    attribution = risks.attribution
+    attribution = attributing.attribution
 
     # What will the next block bring?
     predict = predictions.predict
@@ -50,8 +52,11 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
 
     def _findings(self, at: Any) -> tuple[str, list[Section]]:
         rows = self.prepared.rows
-        if at is None and self.predictor.blocks.covariates:
-            at = rows.iloc[[int(predictions.axis(self, rows).argmax())]]
+        seasonal = self.predictor.seasonal
+        held = [name for name in self.predictor.blocks.covariates if name not in seasonal]
+        if at is None and held:
+            numeric = rows[held].select_dtypes("float")
+            at = rows[held].iloc[[int(numeric.iloc[:, 0].argmax()) if numeric.shape[1] else -1]]
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
             levels = self.return_level([2, 10, 25, 50, 100, 200, 500], at=at)
             try:
@@ -64,6 +69,10 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
             "with a probability of 95%. The predictive level allows for that uncertainty, and is "
             "the one to design to."
         )
+        if given := [name for name in self.predictor.blocks.covariates if name in levels]:
+            meaning += f" The whole year is taken to have the {listing(given)} that is shown."
+        if integrated := [name for name in seasonal if name not in levels]:
+            meaning += f" The levels cover all seasons, with {listing(integrated)} as observed."
         cases = "The same level under other priors for the shape, and without the record event."
         return f"Extremes of {self.prepared.settings.response}", [
             ("Return levels", [meaning, levels, self.plot_return_levels(at=at)]),

@@ -189,7 +189,7 @@ def predictive_densities(fit: ExtremesParts, at: Any = None) -> pd.DataFrame:
     pandas.DataFrame
         The covariates, and ``value density``: the table behind `plot_predictive_densities`.
     """
-    blocks, rows = fit.predictor.blocks, fit.predictor.read_at(at)
+    rows, blocks = fit.predictor.read_at(at)
     ends = _quantiles(blocks, rows, np.array([0.001, 0.995] if blocks.sign > 0 else [0.005, 0.999]))
     grid = np.linspace(np.nanmin(ends), np.nanmax(ends), _POINTS_IN_DENSITY)
     table = rows.loc[rows.index.repeat(len(grid))].reset_index(drop=True)
@@ -214,8 +214,9 @@ def plot_predictive_densities(fit: ExtremesParts, at: Any = None) -> "ggplot":
     -------
     plotnine.ggplot
     """
-    covariates, response = fit.predictor.blocks.covariates, fit.prepared.settings.response
-    return plots.extremes.densities(predictive_densities(fit, at), covariates, response)
+    table = predictive_densities(fit, at)
+    covariates = [name for name in fit.predictor.blocks.covariates if name in table]
+    return plots.extremes.densities(table, covariates, fit.prepared.settings.response)
 
 
 def axis(fit: ExtremesParts, rows: pd.DataFrame, along: str | None = None) -> pd.Series:

@@ -59,7 +59,8 @@ def sensitivity(
     for name, prior in shape_priors.items():
         priors = Priors({**settings.prior, "shape": prior})
         cases[name] = prepared.build(replace(settings, prior=priors), sample)
-    fewer = replace(sample, observations=sample.observations.without_record(settings.sign))
+    record = int(np.argmax(settings.sign * sample.observations.events.values))
+    fewer = replace(sample, observations=sample.observations.without_event(record))
     cases["without the record event"] = prepared.build(settings, fewer)
     fits = {name: refit(fit, case, method="importance") for name, case in cases.items()}
     tables = {

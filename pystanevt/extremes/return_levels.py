@@ -37,7 +37,8 @@ def return_level(
     periods : float or list of float
         In years, each above 1.
     at : pandas.DataFrame or dict, optional
-        The covariates; needed if the model has any.
+        The covariates; needed if the model has any. One that varies within the year may be left
+        out, and the level is then that of the whole year, with all its seasons.
     interval : float
         The posterior probability between ``lower`` and ``upper``.
     per_draw : bool
@@ -129,9 +130,11 @@ def observed_levels(fit: ExtremesParts, *, at: Any = None) -> pd.DataFrame:
     pandas.DataFrame
         The covariates, and ``period level``.
     """
-    rows, positions = fit.predictor.read_at(at), fit.predictor.positions
+    (rows, blocks), positions = fit.predictor.read_at(at), fit.predictor.positions
     if fit.predictor.blocks.covariates:
-        few = fit.predictor.blocks.thinned(400)  # enough to plot a median
+        few = blocks.thinned(
+            400 if blocks is fit.predictor.blocks else 20
+        )  # enough to plot a median
         moved = (few.at(rows.iloc[[row]]).value(positions.variates[:, None]) for row in rows.index)
         levels = np.concatenate([np.median(values, axis=1) for values in moved])
     else:
@@ -163,7 +166,8 @@ def plot_return_levels(
         curve = return_level(fit, periods, at=at, interval=interval)
     curve = curve[fit.predictor.within_reach(curve["median"].to_numpy())]
     points = observed_levels(fit, at=at).query("period >= 1.02")
-    covariates, response = fit.predictor.blocks.covariates, fit.prepared.settings.response
+    covariates = [name for name in fit.predictor.blocks.covariates if name in points]
+    response = fit.prepared.settings.response
     return plots.extremes.return_levels(curve, points, covariates, response, interval)
 
 
@@ -204,9 +208,9 @@ def _crossed(
 
     ``compute`` takes the yearly distributions, and returns ``(row, asked, width)``.
     """
-    predictor, rows = fit.predictor, fit.predictor.read_at(at)
+    predictor, (rows, blocks) = fit.predictor, fit.predictor.read_at(at)
     check_size("The answer", len(rows) * len(asked) * width, "Ask for fewer rows.")
-    found = predictor.blocks.apply_distinct(
+    found = blocks.apply_distinct(
         rows,
         len(asked) * width,
         lambda block: compute(predictor.yearly(block)).reshape(-1, len(asked) * width),

@@ -1,4 +1,4 @@
-"""Risks over a span of years, and the change between two climates."""
+"""Risks over a span of years."""
 
 from typing import Any
 
@@ -8,12 +8,13 @@ import scipy
 
 from pystanevt.chunks import check_size
 from pystanevt.errors import InputError
-from pystanevt.extremes.distributions.base import Distribution, variate_of_period
+from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.predictor.base import ExtremesParts
-from pystanevt.extremes.return_levels import period_of
+from pystanevt.extremes.predictor.regression import Regression
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_years
+from pystanevt.inputs.columns import as_years, column
+from pystanevt.inputs.dates import looks_like_dates
 from pystanevt.results.tables import interval_table, per_draw_table
 
 
@@ -87,101 +88,45 @@ def design_life_level(
     risks = options.several("risk", risk, 1e-10, 1)
     yearly, lengths = _span(fit, at, years)
     by_draw, predictive = zip(*(_levels_at_risk(yearly, lengths, r) for r in risks), strict=True)
-    levels = np.array(by_draw)
+    floor = fit.prepared.settings.floor  # the search ends within its tolerance of it
+    levels, design = (np.clip(found, floor, np.inf) for found in (by_draw, predictive))
     fit.predictor.check_levels(np.median(levels, axis=1))
     if options.flag("per_draw", per_draw):
         return per_draw_table(fit, levels, pd.Index(risks, name="risk"))
     asked = pd.DataFrame({"risk": risks, "years": lengths.sum()})
-    return asked.join(interval_table(levels, interval)).assign(predictive=predictive)
+    return asked.join(interval_table(levels, interval)).assign(predictive=design)
 
 
-def attribution(
-    fit: ExtremesParts,
-    level: float | None = None,
-    *,
-    factual: Any,
-    counterfactual: Any,
-    period: float | None = None,
-    interval: float = 0.95,
-    per_draw: bool = False,
-) -> pd.DataFrame:
-    """Say how much more likely and more intense an event is in one climate than in another.
-
-    Parameters
-    ----------
-    level : float, optional
-        The event, in the response's units.
-    factual, counterfactual : dict or pandas.DataFrame
-        The covariates of each climate, like ``{"warming": 1.2}`` and ``{"warming": 0}``.
-    period : float, optional
-        In place of ``level``: the event of this return period in the factual climate.
-    interval : float
-        The posterior probability between ``lower`` and ``upper``.
-    per_draw : bool
-        As in `return_level`. An undefined ratio is NaN.
-
-    Returns
-    -------
-    pandas.DataFrame
-        ``median lower upper infinite_share undefined_share`` for the ``probability_ratio``,
-        the ``intensity_change`` of an equally rare event (also in percent, with a fixed
-        dispersion), and both return periods. A ratio is infinite in a draw whose counterfactual
-        climate cannot give the event, and such draws are kept. It is undefined, and left out,
-        where neither climate can.
-    """
-    if (level is None) == (period is None):
-        raise InputError("Describe the event by its level or by its period, and not by both.")
-    if not fit.predictor.blocks.covariates:
-        raise InputError("This model has no covariates, so its climate cannot change.")
-    now, then = _climate(fit, factual, "factual"), _climate(fit, counterfactual, "counterfactual")
-    if level is None:
-        event = now.value(variate_of_period(options.number("period", period, 1)))
-    else:
-        fit.predictor.check_levels(event := np.array([options.number("level", level)]))
-    chance_now, chance_then = now.exceedance(event), then.exceedance(event)
-    rarity = np.clip(now.variate(event), -30, 30)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        found = {"probability_ratio": np.abs(chance_now / chance_then)}
-        found["intensity_change"] = now.value(rarity) - then.value(rarity)
-    if fit.prepared.settings.fixed_dispersion:
-        found["intensity_change_percent"] = 100 * (now.scale / then.scale - 1)
-    found["factual_period"] = period_of(chance_now)
-    found["counterfactual_period"] = period_of(chance_then)
-    values, names = np.vstack(list(found.values())), pd.Index(list(found), name="quantity")
-    if options.flag("per_draw", per_draw):
-        return per_draw_table(fit, values, names)
-    defined = (row if np.isnan(row).all() else row[~np.isnan(row)] for row in values)
-    table = pd.concat([interval_table(row[None], interval) for row in defined]).set_axis(names)
-    return table.assign(
-        infinite_share=np.isinf(values).mean(axis=1), undefined_share=np.isnan(values).mean(axis=1)
-    )
-
-
-def _complete_rows(fit: ExtremesParts, at: Any, name: str) -> pd.DataFrame:
-    rows = fit.predictor.read_at(at, name)
+def complete_at(fit: ExtremesParts, at: Any, name: str) -> tuple[pd.DataFrame, Regression]:
+    """Return the rows of ``at``, none of which may lack a value, and their regression."""
+    rows, blocks = fit.predictor.read_at(at, name)
     if rows.isna().any(axis=None):
         raise InputError(f"A covariate is missing in {name}. Fill it in.")
-    return rows
-
-
-def _climate(fit: ExtremesParts, at: Any, name: str) -> Distribution:
-    if len(rows := _complete_rows(fit, at, name)) > 1:
-        raise InputError(f"{name} is one climate: give a single value for each covariate.")
-    return fit.predictor.yearly(fit.predictor.blocks.at(rows))
+    return rows, blocks
 
 
 def _span(fit: ExtremesParts, at: Any, years: float | None) -> tuple[Distribution, np.ndarray]:
     """Return the yearly distributions of the span's distinct rows, and how long each lasts."""
-    blocks = fit.predictor.blocks
-    if at is None and years is None and not blocks.covariates:
+    table = None if at is None else as_years(at, "at")
+    rows, blocks = complete_at(fit, at, "at")
+    if years is None and table is None:
         raise InputError("Say how long the span is, like years=50.")
-    if at is not None:
-        as_years(at, "at")
-    rows = _complete_rows(fit, at, "at")
+    if years is None and table is not None and _are_parts_of_years(fit, table, rows):
+        raise InputError(
+            f"The {len(rows):,} rows of at look like parts of years, and not like a year each. Say "
+            "how long they last in all, like years=1."
+        )
     first, which = distinct_rows(rows)
     check_size("The span", 10 * len(first) * blocks.size, "Give it fewer distinct rows.")
     each = 1.0 if years is None else options.number("years", years, 0) / len(rows)
     return fit.predictor.yearly(blocks.at(rows.iloc[first])), each * np.bincount(which)
+
+
+def _are_parts_of_years(fit: ExtremesParts, table: pd.DataFrame, rows: pd.DataFrame) -> bool:
+    dated = [name for name in rows.columns if looks_like_dates(column(table, name))]
+    close = any(np.ptp(rows[name]) < 0.9 * (rows[name].nunique() - 1) for name in dated)
+    seasonal = any(rows[name].nunique() > 1 for name in fit.predictor.seasonal if name in rows)
+    return close or seasonal or len(rows) in (360, 365, 366)
 
 
 def _risk(yearly: Distribution, lengths: np.ndarray, level: np.ndarray) -> np.ndarray:

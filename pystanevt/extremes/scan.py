@@ -10,7 +10,6 @@ import pandas as pd
 from pystanevt import plots
 from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError
 from pystanevt.extremes.data.exceedances import SortedRows
-from pystanevt.extremes.data.peaks import LEAST_ROWS_A_YEAR
 from pystanevt.extremes.models.thresholds import GPD
 from pystanevt.extremes.records.record import name_of
 from pystanevt.inputs import options
@@ -81,7 +80,7 @@ def scan_thresholds(
     Parameters
     ----------
     series : pandas.Series
-        The record, indexed by dates; or any values, together with ``years``.
+        The record, indexed by dates; or any values, together with ``years`` and ``peaks``.
     thresholds : list of float, optional
         By default up to 15, from one that 10% of the values pass to one with 15 peaks.
     period : float
@@ -130,12 +129,16 @@ def scan_thresholds(
 
 def _default_thresholds(model: GPD, data: pd.DataFrame) -> np.ndarray:
     """Return evenly spaced thresholds, each moved down to an observed value."""
-    rows, sign = SortedRows.read(model.peak_settings, data), model.settings.sign
-    known = ~np.isnan(rows.y)
-    values = np.sort(sign * rows.y[known])
-    listed = bool(model.years and len(values) < LEAST_ROWS_A_YEAR * model.years)
+    rows, sign = SortedRows.read(model.peak_settings(data), data), model.settings.sign
+    values = np.sort(sign * rows.y[~np.isnan(rows.y)])
+    if model.peaks is None and not rows.record:
+        raise InputError("Say whether these values are peaks alone: peaks=True or peaks=False.")
+    if not (rows.record or model.years):
+        raise InputError("The record's length is unknown. Index it by dates, or give years=.")
+    listed = bool(rows.record and rows.record.lists_events) if model.peaks is None else model.peaks
     lowest = values[0 if listed else int(0.9 * len(values))]
-    peaks = np.sort(sign * rows.y[rows.peaks(np.array(sign * lowest), known)[0]])
+    passed = rows.exceedances(np.array(sign * lowest))
+    peaks = np.sort(sign * rows.y[rows.peaks(passed, rows.run(are_peaks=listed))])
     if len(peaks) <= _FEWEST_PEAKS or peaks[-_FEWEST_PEAKS] == peaks[0]:
         raise InputError(
             f"The record has too few distinct peaks, {len(peaks)}, to scan. Give thresholds."

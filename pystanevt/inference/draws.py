@@ -57,6 +57,19 @@ class Draws:
         latent = {name: change(values) for name, values in self.latent.items()}
         return type(self)(parameters, latent, self.averages)
 
+    def typical(self) -> Self:
+        """Return one draw: each array's entry in ``averages``, or failing that its median."""
+
+        def central(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+            return {
+                name: self.averages[name]
+                if name in self.averages
+                else np.median(values, axis=(0, 1), keepdims=True)
+                for name, values in arrays.items()
+            }
+
+        return type(self)(central(self.parameters), central(self.latent))
+
     def with_fixed_values(self, stated: Mapping[str, Prior]) -> Self:
         """Return the draws with each fixed parameter at exactly its value, free of rounding."""
         parameters = {

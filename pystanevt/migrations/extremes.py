@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pystanevt.extremes.data.maxima import Maxima, MaximaSettings, maxima_observations
@@ -15,11 +16,12 @@ from pystanevt.migrations.designs import design_of
 
 # The arguments that a file may lack, with the values that keep its answers.
 GEV_ARGUMENTS: dict[str, Any] = {
-    **dict.fromkeys(["block", "largest", "resolution", "bounds", "history"]),
+    **dict.fromkeys(["block", "largest", "resolution", "bounds", "history", "member", "share"]),
     "fixed_dispersion": False,
+    "floor": False,
 }
-POINT_PROCESS_ARGUMENTS: dict[str, Any] = {}
-GPD_ARGUMENTS: dict[str, Any] = {}
+POINT_PROCESS_ARGUMENTS: dict[str, Any] = {"peaks": None, "weekends": None}
+GPD_ARGUMENTS = POINT_PROCESS_ARGUMENTS | {"rate": "~ 1"}
 
 
 def _extremes_designs(formulas: dict[str, Formula], state: dict[str, Any]) -> dict[str, Design]:
@@ -31,13 +33,14 @@ def maxima(model: GEV, rows: pd.DataFrame, state: dict[str, Any]) -> GevData[Max
     settings = MaximaSettings(
         model.settings, model.block, model.largest, model.bounds, model.history
     )
-    sample = Maxima(rows, maxima_observations(settings, rows), state["notes"], settings)
+    years = np.full(len(rows), np.nan)
+    sample = Maxima(rows, maxima_observations(settings, rows), state["notes"], settings, years)
     return GevData.build(model.settings, sample, _extremes_designs(model.settings.formulas, state))
 
 
 def peaks(model: PointProcess | GPD, rows: pd.DataFrame, state: dict[str, Any]) -> Any:
     """Return the prepared data of a threshold model."""
     kept = (state[name] for name in ("exposure", "units", "exceedances", "run", "notes"))
-    sample = Peaks.of(model.peak_settings, rows, *kept)
+    sample = Peaks.of(model.peak_settings(rows), rows, *kept)
     kind = GpdData if isinstance(model, GPD) else GevData
     return kind.build(model.settings, sample, _extremes_designs(model.settings.formulas, state))

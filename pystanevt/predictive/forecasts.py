@@ -27,6 +27,7 @@ class NumberForecast:
     observed: pd.Series
     parts: Callable[[], Parts[Components]]
     resolution: float = 0.0
+    floor: float | None = None  # a least value, which has a probability of its own
 
     def scores(self) -> pd.DataFrame:
         def compute(components: Components, y: np.ndarray) -> list[np.ndarray]:
@@ -38,7 +39,7 @@ class NumberForecast:
         def compute(components: Components, y: np.ndarray) -> list[np.ndarray]:
             offsets = (-self.resolution / 2, self.resolution / 2) if self.resolution else (0,)
             found = [components.cdf_and_pdf(y[:, None] + d)[0].mean(axis=1) for d in offsets]
-            return [found[0], found[-1]]
+            return [np.where(y == self.floor, 0, found[0]), found[-1]]
 
         return self._table(compute, ["below", "through"])
 

@@ -72,7 +72,7 @@ def _solve(
 ) -> np.ndarray:
     """Run Newton's method on the log odds, falling back on widening and halving a bracket."""
     low, high = np.full_like(x, -np.inf), np.full_like(x, np.inf)
-    wanted = np.log(probability / (1 - probability))
+    wanted, narrow = np.log(probability / (1 - probability)), 1e-12 * reach
     for _ in range(300):
         below, density = (part.mean(axis=-1) for part in components.cdf_and_pdf(x[:, None]))
         with np.errstate(all="ignore"):
@@ -84,7 +84,8 @@ def _solve(
             trusted = (newton >= near) & (newton <= far)
             widened = np.where(miss < 0, far, near)
             bisected = np.where(np.isfinite(high - low), (low + high) / 2, widened)
-        previous, x = x, np.where(trusted, newton, bisected)
+        # A bracket that closes has met a value with a probability of its own, such as a floor.
+        previous, x = x, np.where(high - low < narrow, high, np.where(trusted, newton, bisected))
         if ((trusted & (np.abs(miss) < tolerance)) | (x == previous)).all():
             break
         reach = 2 * reach

@@ -97,7 +97,8 @@ def test_scores_match_their_definitions(trend_fit, observed):
 
 def test_pointwise_log_likelihood(maxima, trend_fit):
     found = trend_fit.to_arviz()["log_likelihood"]["tmax"].isel(row=5).to_numpy().ravel()
-    np.testing.assert_allclose(found, law(trend_fit, maxima["year"][5]).logpdf(maxima["tmax"][5]))
+    gev, degrees = law(trend_fit, maxima["year"][5]), maxima["tmax"][5]
+    np.testing.assert_allclose(found, np.log(gev.cdf(degrees + 0.5) - gev.cdf(degrees - 0.5)))
 
 
 @pytest.mark.parametrize("shape", [-0.5, 0.0, 0.5])

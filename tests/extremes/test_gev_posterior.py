@@ -46,14 +46,16 @@ def test_posterior_matches_an_importance_sampler(size, shape):
 
 def test_mle_matches_extremes_on_phoenix(maxima):
     # extRemes 2.2.1: fevd(tmax, location.fun = ~ I(year - 1969))
-    found = pse.GEV("tmax ~ year").mle(maxima)
+    found = pse.GEV("tmax ~ year", resolution=0).mle(maxima)
     table = found.estimates.loc[["location[centre]", "location[year]", "scale", "shape"]]
     np.testing.assert_allclose(
         table["estimate"], [112.5524, 0.069926, 1.95033, -0.23307], rtol=1e-4
     )
     np.testing.assert_allclose(table["se"], [0.32248, 0.027314, 0.21602, 0.075909], rtol=1e-3)
     assert found.log_likelihood == pytest.approx(-90.11328, abs=1e-4)
-    assert pse.GEV("tmax ~ 1").mle(maxima).log_likelihood == pytest.approx(-93.33361, abs=1e-4)
+    assert pse.GEV("tmax ~ 1", resolution=0).mle(maxima).log_likelihood == pytest.approx(
+        -93.33361, abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("unit", [1, 3e4])
@@ -90,7 +92,7 @@ def test_a_likelihood_without_a_maximum_is_not_given_one():
 
 
 def test_gumbel_is_a_shape_fixed_at_zero(maxima):
-    model = pse.GEV("tmax ~ 1", prior={"shape": pse.Fixed(0)})
+    model = pse.GEV("tmax ~ 1", resolution=0, prior={"shape": pse.Fixed(0)})
     estimates = model.mle(maxima).estimates["estimate"]
     expected = stats.gumbel_r.fit(maxima["tmax"])
     np.testing.assert_allclose(estimates[["location[Intercept]", "scale"]], expected, rtol=1e-6)
@@ -111,7 +113,7 @@ def test_a_positive_shape_is_a_heavy_tail_in_fits_and_priors():
     heavy = pd.DataFrame({"y": stats.invweibull.rvs(2.5, size=400, random_state=1)})
     fit = pse.GEV("y ~ 1").fit(heavy, seed=1)
     assert fit.draws()["shape"].mean() == pytest.approx(0.4, abs=0.1)
-    assert "shape > 0 is a heavy upper tail" in repr(fit)
+    assert "shape > 0 is a heavy tail" in repr(fit)
     pulled = pse.GEV("y ~ 1", prior={"shape": pse.Normal(0.7, 0.02)}).fit(heavy, seed=1)
     assert pulled.return_level(100)["median"].item() > fit.return_level(100)["upper"].item()
 

@@ -41,6 +41,8 @@ WEAK = {
     "log_scale[centre]": pse.Normal(0.5, 2),
     "log_scale[year]": pse.Normal(0, 0.1),
     "rate": pse.Gamma(2, 0.5),
+    "log_rate[centre]": pse.Normal(1, 2),
+    "log_rate[year]": pse.Normal(0, 0.3),
     "shape": pse.Normal(0, 0.3),
 }
 
@@ -95,6 +97,16 @@ def excesses(p):
         axis=-1
     )
     return sizes + stats.poisson.logpmf(len(MOVING), 12 * p["rate"][:, 0])
+
+
+def rising_rate(p):
+    def log_rate(year):
+        return p["log_rate[centre]"] + p["log_rate[year]"] * (year - PEAKS["year"].mean())
+
+    scale = np.exp(p["log_scale[Intercept]"])
+    peaks = genpareto.logpdf(PEAKS["y"].to_numpy(), p["shape"], LEVEL, scale)
+    peaks += log_rate(PEAKS["year"].to_numpy())
+    return peaks.sum(axis=-1) - np.exp(log_rate(YEARS)) @ EXPOSURE["years"].to_numpy()
 
 
 def bounded(p):
@@ -161,10 +173,22 @@ CASES = {
             "y ~ year",
             threshold="u",
             years=12,
+            rate="~ 1",
             prior=weak("rate", "log_scale[centre]", "log_scale[year]"),
         ),
         MOVING,
         excesses,
+    ),
+    "GPD with a trend in its rate": (
+        pse.GPD(
+            "y ~ 1",
+            rate="~ year",
+            threshold=LEVEL,
+            exposure=EXPOSURE[["year", "years"]],
+            prior=weak("log_rate[centre]", "log_rate[year]", "log_scale[Intercept]"),
+        ),
+        PEAKS,
+        rising_rate,
     ),
     "r largest": (pse.GEV("y ~ year", block="year", prior=TREND), LARGEST, largest),
     "fixed dispersion": (

@@ -13,13 +13,14 @@ CASES = {
     "gev": pse.GEV("tmax ~ s(year, k=5)", scale="~ year", prior={"shape": pse.Uniform(-0.6, -0.1)}),
     "point_process": pse.PointProcess("tmax ~ year", fixed_dispersion=True, **SUMMER),
     "gpd": pse.GPD("tmax ~ s(year, k=5)", resolution=1, **SUMMER),
+    "floor": pse.GEV("tmax ~ year", floor=106),
     "additive": families.case("additive").model,
 }
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_stan_and_numpy_write_the_same_variables(name):
-    problem = problem_of(CASES[name], families.case(name).data)
+    problem = problem_of(CASES[name], families.case("gev" if name == "floor" else name).data)
     start = problem.start(2, np.random.default_rng(0))
     in_stan, _ = run_nuts(problem.program, problem.stan_data(), start, draws=20, seed=1, digits=17)
     in_numpy = problem.variables(in_stan["free"])
@@ -28,7 +29,7 @@ def test_stan_and_numpy_write_the_same_variables(name):
     )
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if name != "floor"])
 def test_draws_are_read_from_the_names_and_never_from_the_free_numbers(name, monkeypatch):
     def without_free(*arguments, **options):
         variables, statistics = run_nuts(*arguments, **options)

@@ -1,16 +1,18 @@
 """Put the rows of a threshold model in order of time, and find those that are peaks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
+from pystanevt.extremes.data.rounding import resolution_of_excesses
 from pystanevt.extremes.data.settings import ExtremesSettings
 from pystanevt.extremes.records.clusters import DEFAULT_RUN, cluster_peaks, run_in_days
 from pystanevt.extremes.records.record import Record
 from pystanevt.extremes.records.season import Season
+from pystanevt.formula.terms import Formula, covariates_of
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import column, has_column
 from pystanevt.inputs.dates import looks_like_dates
@@ -24,7 +26,7 @@ from pystanevt.stored import stored
 class PeakSettings:
     """How peaks and their observed time are found. `PointProcess` describes most settings.
 
-    With a ``constant_rate``, neither covariates nor the threshold change how often peaks come.
+    How often peaks come depends on the ``rate_formulas``, and in a point process on the threshold.
     """
 
     common: ExtremesSettings
@@ -34,7 +36,9 @@ class PeakSettings:
     decluster: bool | float | str
     years: float | None
     exposure: FrozenTable | None
-    constant_rate: bool
+    weekends: bool | None
+    peaks: bool | None
+    point_process: bool
 
     @property
     def threshold_column(self) -> str:
@@ -42,9 +46,15 @@ class PeakSettings:
         return self.threshold if isinstance(self.threshold, str) else "threshold"
 
     @property
+    def rate_formulas(self) -> list[Formula]:
+        """The formulas whose terms change how often peaks come."""
+        formulas = self.common.formulas
+        return [f for label, f in formulas.items() if self.point_process or label == "log_rate"]
+
+    @property
     def rate_covariates(self) -> list[str]:
         """The covariates at whose values the observed time must be known."""
-        return [] if self.constant_rate else self.common.covariates
+        return covariates_of(*self.rate_formulas)
 
     @property
     def stated_years(self) -> float:
@@ -72,7 +82,7 @@ class SortedRows:
     order: np.ndarray
     y: np.ndarray
     times: np.ndarray  # in days, or in the time column's own units
-    run: float
+    step: float  # of the times, where there are no dates
     record: Record | None
     seasons: np.ndarray  # each row's place in the record's seasons
 
@@ -82,16 +92,23 @@ class SortedRows:
         response = column(data, settings.common.response)
         times = column(data, settings.time) if settings.time else _only_dates(data)
         if times is None or not looks_like_dates(times):
-            if settings.months is not None or isinstance(settings.decluster, str):
+            if (
+                settings.months
+                or settings.weekends is not None
+                or isinstance(settings.decluster, str)
+            ):
                 raise InputError(
-                    "months, and a run length as a span, need dates: name them with time=."
+                    "months, weekends, and a run length as a span need dates: name them with time=."
                 )
             calendar, _, timeline = Calendar.learn(data, settings.time, None, None)
-            y, positions = measurements(response)[timeline.order], timeline.positions
-            run = _undated_run(settings, positions, calendar.clock.step)
-            seasons = np.zeros(len(y), int)
-            return cls(settings, data, timeline.order, y, positions, run, None, seasons)
-        record = Record.read(response, times, Season.read(settings.months))
+            y, positions = (
+                measurements(response, tail=settings.common.sign)[timeline.order],
+                timeline.positions,
+            )
+            step, seasons = calendar.clock.step, np.zeros(len(y), int)
+            return cls(settings, data, timeline.order, y, positions, step, None, seasons)
+        season, tail = Season.read(settings.months), settings.common.sign
+        record = Record.read(response, times, season, weekends=settings.weekends, tail=tail)
         seasons = record.season_of(np.arange(len(record.rows)))
         inside = np.flatnonzero(seasons >= 0)
         order, y, seasons = record.rows[inside], record.values[inside], seasons[inside]
@@ -99,35 +116,68 @@ class SortedRows:
             years = np.full(len(data), np.nan)
             years[order] = record.seasons.index[seasons]
             data = data.assign(year=years)
-        run = run_in_days(settings.decluster, record)
-        return cls(settings, data, order, y, record.days(inside), run, record, seasons)
+        return cls(settings, data, order, y, record.days(inside), 1.0, record, seasons)
+
+    def stated_thresholds(self) -> np.ndarray:
+        """Return each sorted row's threshold, as it was given."""
+        if isinstance(threshold := self.settings.threshold, str):
+            return measurements(column(self.table, threshold))[self.order]
+        return np.full(len(self.y), threshold)
 
     def thresholds(self) -> np.ndarray:
         """Return each sorted row's threshold. For rounded values it lies between two of them."""
-        if isinstance(threshold := self.settings.threshold, str):
-            levels = measurements(column(self.table, threshold))[self.order]
-        else:
-            levels = np.full(len(self.y), threshold)
-        return self.settings.between_steps(levels, self.y)
+        return self.settings.between_steps(self.stated_thresholds(), self.y)
 
-    def peaks(self, thresholds: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, int]:
-        """Return the places of the peaks among the sorted rows, and the number of exceedances."""
-        sign = self.settings.common.sign
-        passed = np.flatnonzero(usable & (sign * (self.y - thresholds) > 0))
-        # Undated peaks may be years apart, however close their rows are.
-        untimed = self.record is None and self.settings.time is None
-        run = 0 if untimed and len(passed) > usable.sum() / 2 else self.run
-        return passed[cluster_peaks(sign * self.y[passed], self.times[passed], run)[0]], len(passed)
+    def with_rounding(self) -> Self:
+        """Return the rows with any coarse rounding of their exceedances in their settings."""
+        thresholds = self.stated_thresholds()
+        passed = self.exceedances(thresholds)
+        step = resolution_of_excesses(self.y[passed], np.abs(self.y - thresholds)[passed])
+        common = replace(self.settings.common, resolution=step)
+        return replace(self, settings=replace(self.settings, common=common))
 
+    def exceedances(self, thresholds: np.ndarray) -> np.ndarray:
+        """Mark the sorted rows that pass their thresholds."""
+        return self.settings.common.sign * (self.y - thresholds) > 0
 
-def _undated_run(settings: PeakSettings, times: np.ndarray, step: float) -> float:
-    """Return the run length in the units of ``times``. The stated years tell what a day is."""
-    if settings.decluster is not True:
-        return float(settings.decluster) * step * 1.001
-    years = settings.stated_years or np.inf
-    three_days = DEFAULT_RUN * (np.ptp(times) + step) / years / 365
-    # With few rows a year they are peaks or months; with more, perhaps the days of a season.
-    return 1.01 * (three_days if len(times) < 25 * years else max(three_days, DEFAULT_RUN * step))
+    def are_peaks(self) -> bool:
+        """Say whether the rows are a list of peaks, and not a whole record."""
+        if self.settings.peaks is not None:
+            return self.settings.peaks
+        # A list of peaks may hold values that equal its threshold.
+        sign, known = self.settings.common.sign, ~np.isnan(self.y)
+        if (sign * (self.y - self.stated_thresholds()) >= 0)[known].all():
+            return True
+        if self.record is None:
+            raise InputError(
+                "These rows have no dates, and not all of them pass the threshold, so they may be "
+                "a whole record or peaks alone. Say which with peaks=False or peaks=True, or name "
+                "a column of dates with time=."
+            )
+        return self.record.lists_events
+
+    def run(self, *, are_peaks: bool) -> float:
+        """Return the run length, in the units of ``times``."""
+        decluster = self.settings.decluster
+        if self.record:
+            return run_in_days(decluster, self.record)
+        if decluster is not True:
+            return float(decluster) * self.step * 1.001
+        if are_peaks:  # they may be years apart, however close their rows are
+            return 0.0
+        steps_in_day = (np.ptp(self.times) / self.step + 1) / self.settings.stated_years / 365
+        if steps_in_day < 0.98:
+            raise InputError(
+                "These rows have no dates, and may be weeks or the days of a season, so it is "
+                "unknown which exceedances are one event. Give the run length in rows, like "
+                "decluster=3 for days, or decluster=False."
+            )
+        return 1.01 * DEFAULT_RUN * max(steps_in_day, 1) * self.step
+
+    def peaks(self, passed: np.ndarray, run: float) -> np.ndarray:
+        """Return the places of the peaks among the sorted rows, given the marked exceedances."""
+        places, sign = np.flatnonzero(passed), self.settings.common.sign
+        return places[cluster_peaks(sign * self.y[places], self.times[places], run)[0]]
 
 
 def _only_dates(data: pd.DataFrame) -> pd.Series | None:

@@ -41,9 +41,8 @@ def stated_exposure(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the user's table of exposure, and the peaks with their ``own`` rows read like it."""
     name, years = settings.threshold_column, years_of(table, "exposure")
-    formulas = [] if settings.constant_rate else settings.common.formulas.values()
-    frame = read_covariates(table, formulas)
-    if isinstance(settings.threshold, str) and not settings.constant_rate:
+    frame = read_covariates(table, settings.rate_formulas)
+    if isinstance(settings.threshold, str) and settings.point_process:
         y = peaks[settings.common.response].to_numpy()
         frame[name] = settings.between_steps(numbers(column(table, name)), y)
     else:
@@ -80,7 +79,7 @@ def summed(
 def _cells(settings: PeakSettings, rows: pd.DataFrame) -> list[Any]:
     """Cut the threshold and each of the formulas' numbers into narrow cells."""
     cells, quantities = [], [rows[settings.threshold_column].to_numpy()]
-    for formula in [] if settings.constant_rate else settings.common.formulas.values():
+    for formula in settings.rate_formulas:
         factors = [(factor, None) for term in formula.terms for factor in term]
         for factor, period in factors + [(f, s.period) for s in formula.smooths for f in s.factors]:
             if factor.column and rows[factor.column].dtype == "category":

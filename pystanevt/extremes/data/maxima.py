@@ -1,11 +1,12 @@
 """Read block maxima, the r largest values, bounds and history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
+from pystanevt.extremes.data.floor import find_floor
 from pystanevt.extremes.data.observations import (
     LEAST_EVENTS,
     MAX_ROWS,
@@ -14,10 +15,11 @@ from pystanevt.extremes.data.observations import (
     Sample,
     UnpassedLevels,
 )
+from pystanevt.extremes.data.rounding import resolution_of_maxima
 from pystanevt.extremes.data.settings import ExtremesSettings
+from pystanevt.extremes.data.years import calendar_years, refuse_crowded_years, time_columns
 from pystanevt.formula.covariates import (
     complete_rows,
-    distinct_rows,
     left_out_notes,
     read_covariates,
     read_like,
@@ -39,11 +41,18 @@ class MaximaSettings:
     largest: int | None
     bounds: tuple[str, str] | None
     history: FrozenTable | None
+    member: str | None = None
+    share: str | None = None
+
+    def blocks(self, rows: pd.DataFrame) -> np.ndarray:
+        """Return a number for each clean row's block. Each member has blocks of its own."""
+        keys = [name for name in (self.block, self.member) if name]
+        return rows.reset_index(drop=True).groupby(keys, observed=True).ngroup().to_numpy()
 
     def ranks(self, rows: pd.DataFrame) -> np.ndarray:
         """Return each clean row's rank in its block, from 1 for the most extreme."""
         values = self.common.sign * rows[self.common.response]
-        return values.groupby(rows[self.block].to_numpy()).rank("first", ascending=False).to_numpy()
+        return values.groupby(self.blocks(rows)).rank("first", ascending=False).to_numpy()
 
 
 @stored
@@ -52,25 +61,40 @@ class Maxima(Sample):
     """A row for each block, or several for its largest values."""
 
     settings: MaximaSettings
+    years: np.ndarray  # of the rows; NaN where the table does not tell
 
     def describe(self) -> str:
-        if block := self.settings.block:
-            return f"{len(self.rows):,} values in {self.rows[block].nunique():,} blocks"
-        return super().describe()
+        kind = "maxima" if self.settings.common.sign > 0 else "minima"
+        if self.settings.block:
+            count = self.settings.blocks(self.rows).max() + 1
+            return f"{len(self.rows):,} values in {count:,} blocks, as {kind}"
+        return f"{len(self.rows):,} blocks, as {kind}"
+
+    def time_observed(self) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+        # Blocks of a year or more have no season, though sites or members may share their year.
+        short = self.settings.common.blocks_per_year > 1
+        time = np.full(len(self.rows), 1 / self.settings.common.blocks_per_year)
+        return self.rows, time, np.where(short, self.years, np.nan)
 
 
-def read_maxima(settings: MaximaSettings, data: pd.DataFrame) -> Maxima:
-    """Return the complete rows. A row with a bound needs no response."""
+def read_maxima(settings: MaximaSettings, data: pd.DataFrame, *, find_rounding: bool) -> Maxima:
+    """Return the complete rows, with settings that say what was found in them.
+
+    A row with a bound needs no response.
+    """
     if len(data) > MAX_ROWS:
         raise InputError(
             f"There are {len(data):,} rows, and the limit is {MAX_ROWS:,}. A GEV takes one row "
             "for each block: for a daily or hourly record, call block_maxima first."
         )
     common, block = settings.common, settings.block
-    response = measurements(column(data, common.response))
+    response = measurements(column(data, common.response), tail=common.sign)
     frame = read_covariates(data, common.formulas.values())
-    if block and block not in frame:
-        frame[block] = labels(column(data, block))
+    for name in (block, settings.member):
+        if name and name not in frame:
+            frame[name] = labels(column(data, name))
+    if settings.share:
+        frame[settings.share] = _shares(data, settings.share)
     bounds = {name: measurements(column(data, name)) for name in settings.bounds or ()}
     if settings.bounds:
         low, high = bounds.values()
@@ -87,17 +111,68 @@ def read_maxima(settings: MaximaSettings, data: pd.DataFrame) -> Maxima:
             f"At least {LEAST_EVENTS} are needed."
         )
     notes = left_out_notes(frame, common.response, len(rows))
-    if not block:
-        _refuse_crowded_years(common, data, frame)
+    complete, years = frame.notna().all(axis=1).to_numpy(), _years(settings, data, frame)
     if settings.history:
         _refuse_years_twice(thaw(settings.history), data[~np.isnan(response)])
     for name, values in bounds.items():
-        rows[name] = values[frame.notna().all(axis=1).to_numpy()]
+        rows[name] = values[complete]
     if bounds:
         rows[common.response] = rows[common.response].mask(rows[list(bounds)].notna().any(axis=1))
+    years = years[complete]
     if settings.largest:
-        rows = rows[settings.ranks(rows) <= settings.largest]
-    return Maxima(rows, maxima_observations(settings, rows), notes, settings)
+        kept = settings.ranks(rows) <= settings.largest
+        rows, years = rows[kept], years[kept]
+    if find_rounding and not block:
+        step = resolution_of_maxima(rows[common.response].to_numpy())
+        settings = replace(settings, common=replace(common, resolution=step))
+    settings = replace(settings, common=_with_floor(settings, rows))
+    return Maxima(rows, maxima_observations(settings, rows), notes, settings, years)
+
+
+def _with_floor(settings: MaximaSettings, rows: pd.DataFrame) -> ExtremesSettings:
+    common, y = settings.common, rows[settings.common.response].to_numpy()
+    floor = common.floor
+    if common.may_have_floor:
+        lows = rows[settings.bounds[0]].to_numpy() if settings.bounds else np.empty(0)
+        floor = find_floor(y, lows, common.resolution)
+    if floor is None:
+        return common
+    if (y < floor).any():
+        where = cite(rows[common.response], y < floor)
+        raise InputError(f"The floor is {floor:g}, but {common.response!r} has {where}.")
+    if (reached := bool((y == floor).any())) and (settings.block or settings.share):
+        raise InputError(
+            f"Some values are {floor:g}, and a floor needs one value for each whole block. Leave "
+            "out block and part blocks; or, if values can lie under it, give floor=False."
+        )
+    return replace(common, floor=floor, floor_reached=reached, may_have_floor=False)
+
+
+def _shares(data: pd.DataFrame, name: str) -> np.ndarray:
+    shares = numbers(column(data, name))
+    if (wrong := (shares <= 0) | (shares > 1)).any():
+        where = cite(column(data, name), wrong)
+        raise InputError(f"A share of a block is above 0 and at most 1, but {name!r} has {where}.")
+    return shares
+
+
+def _years(settings: MaximaSettings, data: pd.DataFrame, frame: pd.DataFrame) -> np.ndarray:
+    """Return each row's year, having checked that the rows can be one to a block."""
+    common, (year, dated) = settings.common, time_columns(data)
+    years = calendar_years(year, dated, len(data))
+    if not settings.block:
+        times = {values.name for values in dated}
+        keys = [
+            name for name in [*common.covariates, settings.member] if name and name not in times
+        ]
+        refuse_crowded_years(
+            np.where(frame[common.response].notna(), years, np.nan),
+            frame[keys],
+            common.blocks_per_year,
+            own_dates=any(values.is_unique for values in dated),
+            ranked=has_column(data, "rank"),
+        )
+    return years
 
 
 def maxima_observations(settings: MaximaSettings, rows: pd.DataFrame) -> Observations:
@@ -108,11 +183,13 @@ def maxima_observations(settings: MaximaSettings, rows: pd.DataFrame) -> Observa
     if settings.bounds:
         low = np.where(np.isnan(y), np.nan_to_num(rows[settings.bounds[0]], nan=-np.inf), low)
         high = np.where(np.isnan(y), np.nan_to_num(rows[settings.bounds[1]], nan=np.inf), high)
+    if common.floor is not None:  # a value on the floor stands for any that would lie under it
+        low = np.where(low <= common.floor, -np.inf, low)
     near, far = (low, high) if common.sign > 0 else (high, low)
-    units = pd.factorize(rows[block], sort=True)[0] if block else np.arange(len(rows))
+    units = settings.blocks(rows) if block else np.arange(len(rows))
     events = Events(rows, units, near, far)
     if block:  # nothing else passed the least of a block's values
-        _check_constant_within(rows, block, common.covariates)
+        _check_constant_within(rows, units, block, common.covariates)
         order = np.lexsort([common.sign * y, units])
         unpassed = order[np.diff(units[order], prepend=-1) > 0]
     elif len(unpassed := np.flatnonzero(np.isinf(near))):  # these rows have only a far bound
@@ -123,15 +200,17 @@ def maxima_observations(settings: MaximaSettings, rows: pd.DataFrame) -> Observa
             )
     one_block_each = np.ones(len(unpassed))
     levels = UnpassedLevels(rows.iloc[unpassed], units[unpassed], far[unpassed], one_block_each)
+    if settings.share:  # nothing else passed a block's extreme, in the part that was observed
+        levels = UnpassedLevels(rows, units, y, rows[settings.share].to_numpy())
     if settings.history:
         levels = _with_history(common, thaw(settings.history), rows, levels, units.max() + 1)
-    return Observations(events, levels, maxima=not block)
+    return Observations(events, levels, maxima=not (block or settings.share))
 
 
 def historical_years(table: pd.DataFrame, covariates: list[str]) -> np.ndarray:
     """Check a history, and return the years that each of its rows stands for."""
-    others = [name for name in table.columns if "year" not in name.lower()]
-    check_known("column of history called", others, ["threshold", "years", *covariates])
+    known = dict.fromkeys(["threshold", "years", "year", *covariates])
+    check_known("column of history called", table.columns, known)
     if "threshold" not in table or list(table) == ["threshold"]:
         raise InputError(
             'history needs a level and a time, like {"years": 76, "threshold": 190_000}.'
@@ -162,34 +241,6 @@ def _with_history(
     )
 
 
-def _refuse_crowded_years(
-    common: ExtremesSettings, data: pd.DataFrame, frame: pd.DataFrame
-) -> None:
-    """Refuse daily values, or the r largest, that would be taken for so many years' maxima."""
-    dated = [data.iloc[:, at] for at, dtype in enumerate(data.dtypes) if dtype.kind == "M"]
-    if has_column(data, "year"):
-        years = column(data, "year").to_numpy()
-    elif data.index.dtype.kind == "M" or dated:
-        dates = data.index if data.index.dtype.kind == "M" else dated[0]
-        years = pd.DatetimeIndex(dates).year.to_numpy()
-    else:
-        return
-    if len(pd.unique(years)) in (1, len(years)):
-        return
-    ranked = {"rank", "coverage"} <= set(data.columns)
-    # Rows that a covariate tells apart, such as those of several sites, may share a year.
-    known = frame[common.response].notna().to_numpy() & pd.notna(years)
-    blocks, _ = distinct_rows(frame.loc[known, common.covariates], years[known])
-    crowding = known.sum() / max(len(blocks), 1)
-    if ranked or crowding >= 3 * max(common.blocks_per_year, 1):
-        raise InputError(
-            f"There are about {crowding:.0f} rows in each year, but each row is taken for a block. "
-            'If they are the r largest, fit with block="year"; if they are shorter blocks, give '
-            "blocks_per_year; if they are a raw record, call block_maxima. To pool sites as one, "
-            "drop or rename the years and dates."
-        )
-
-
 def _refuse_years_twice(history: pd.DataFrame, observed: pd.DataFrame) -> None:
     names = set(calendar_columns(history))
     if "year" in history and "years" not in history:
@@ -202,9 +253,11 @@ def _refuse_years_twice(history: pd.DataFrame, observed: pd.DataFrame) -> None:
             )
 
 
-def _check_constant_within(rows: pd.DataFrame, block: str, covariates: list[str]) -> None:
+def _check_constant_within(
+    rows: pd.DataFrame, units: np.ndarray, block: str, covariates: list[str]
+) -> None:
     for name in covariates:
-        if rows[name].groupby(rows[block].to_numpy()).nunique().max() > 1:
+        if rows[name].groupby(units).nunique().max() > 1:
             raise InputError(
                 f"{name!r} varies within a {block}, but the r largest values of a block share one "
                 "distribution. Give each block one value of it."

@@ -4,6 +4,7 @@ Each belongs to a ``unit``, such as a year. Units are independent, and are what 
 models leaves out in turn.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -80,23 +81,26 @@ class Observations:
         events = self.events.take(wanted[self.events.unit])
         return replace(self, events=events, levels=levels.take(shared | wanted[levels.unit]))
 
-    def without_record(self, sign: int) -> Self:
-        """Return the observations without the most extreme event, or a level that it alone set."""
+    def without_event(self, place: int) -> Self:
+        """Return the observations without one event, or a level that it alone set."""
         events, levels = self.events, self.levels
-        record = np.argmax(sign * events.values)
-        own = (levels.unit == events.unit[record]) & (levels.level == events.values[record])
-        others = events.take(np.arange(len(events)) != record)
+        own = (levels.unit == events.unit[place]) & (levels.level == events.values[place])
+        others = events.take(np.arange(len(events)) != place)
         return replace(self, events=others, levels=levels.take(~own))
 
 
 @dataclass(frozen=True)
-class Sample:
+class Sample(ABC):
     """A table as it was read: its clean rows, what they tell, and notes on what was left out."""
 
     rows: pd.DataFrame
     observations: Observations
     notes: list[str]
 
+    @abstractmethod
     def describe(self) -> str:
         """Return the size of the sample in words."""
-        return f"{len(self.rows):,} blocks"
+
+    @abstractmethod
+    def time_observed(self) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+        """Return rows of covariates, the years that each stands for, and its year or else NaN."""

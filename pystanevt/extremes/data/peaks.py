@@ -28,7 +28,8 @@ from pystanevt.formula.covariates import complete_rows, left_out_notes, read_cov
 from pystanevt.inputs.tables import thaw
 from pystanevt.stored import stored
 
-LEAST_ROWS_A_YEAR = 11  # a table with fewer is a list of peaks
+# The least of n peaks lies this many mean gaps above its threshold less than once in a million.
+_MOST_MEAN_GAPS = 14
 
 
 @stored
@@ -83,26 +84,34 @@ class Peaks(Sample):
         """The peaks over the exceedances."""
         return len(self.rows) / self.exceedances
 
+    def time_observed(self) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+        table, units = self.exposure, self.observations.levels.unit
+        stated = table["year"].to_numpy(float) if "year" in table else np.nan
+        return table, table["years"].to_numpy(), np.where(units == SHARED, stated, units)
+
     def describe(self) -> str:
-        counts = f"{len(self.rows):,} peaks in {self.years:.4g} years"
-        if not self.settings.decluster:
+        side, level = "above" if self.settings.common.sign > 0 else "below", self.threshold
+        level = level if isinstance(level, str) else f"{level:g}"
+        counts = f"{len(self.rows):,} peaks {side} {level} in {self.years:.4g} years"
+        if not self.run:
             return f"{counts}, not declustered"
         clusters = f"{self.exceedances:,} exceedances (extremal index {self.extremal_index:.2f})"
         return f"{counts}, from {clusters}"
 
 
-def read_peaks(settings: PeakSettings, data: pd.DataFrame) -> Peaks:
+def read_peaks(settings: PeakSettings, data: pd.DataFrame, *, find_rounding: bool) -> Peaks:
     """Return the peaks, with the years that were observed at each set of covariates."""
-    rows, common = SortedRows.read(settings, data), settings.common
+    rows = SortedRows.read(settings, data)
+    rows = rows.with_rounding() if find_rounding else rows
+    settings, common, record = rows.settings, rows.settings.common, rows.record
     frame = read_covariates(rows.table, common.formulas.values()).take(rows.order)
     frame[settings.threshold_column] = thresholds = rows.thresholds()
     frame[common.response] = rows.y
-    usable, record = frame.notna().all(axis=1).to_numpy(), rows.record
-    places, passed = rows.peaks(thresholds, usable)
-    listed = passed > usable.sum() / 2 or bool(record and record.lists_events)
-    listed |= usable.sum() < LEAST_ROWS_A_YEAR * settings.stated_years
+    usable, listed = frame.notna().all(axis=1).to_numpy(), rows.are_peaks()
     if not settings.stated_years:
         _refuse_unknown_length(settings, record, listed)
+    exceeding, run = usable & rows.exceedances(thresholds), rows.run(are_peaks=listed)
+    places, passed = rows.peaks(exceeding, run), int(exceeding.sum())
     if len(places) < LEAST_EVENTS:
         raise InputError(
             f"Only {len(places)} peaks, from {passed} values, pass the threshold: too few to fit. "
@@ -110,27 +119,33 @@ def read_peaks(settings: PeakSettings, data: pd.DataFrame) -> Peaks:
         )
     notes = left_out_notes(frame, common.response, usable.sum())
     peaks, units = frame.take(places), np.arange(len(places))
+    if listed:
+        _refuse_missing_small_peaks(settings, rows.y, usable)
     if settings.exposure:
         table, own = thaw(settings.exposure), rows.table.take(rows.order[places])
         if record:
             refuse_unexposed_years(table, record.seasons.index[rows.seasons[places]])
         exposure, peaks = stated_exposure(settings, table, peaks, own)
     elif listed or not record:
-        if listed and not settings.constant_rate:
+        if listed:
             _refuse_varying_rate(settings)
+        if record:  # a year that has a peak was observed, most of the time, for half of it or more
+            _refuse_too_few_years(settings, len(np.unique(rows.seasons[usable])) / 2)
         years = np.full(usable.sum(), settings.stated_years / usable.sum())
         exposure = summed(settings, frame[usable], np.full(usable.sum(), SHARED), years)
     else:
         years = observed_years(record, usable)
         seasons, by_row = np.unique(rows.seasons[usable], return_inverse=True)
+        if not settings.years:
+            _refuse_blank_dry_days(rows.y, years.sum(), len(seasons))
         notes += _check_observed_time(settings, years.sum(), len(seasons))
         years *= (settings.years or years.sum()) / years.sum()
         exposure = summed(settings, frame[usable], by_row, years)
         units = np.searchsorted(seasons, rows.seasons[places])
-    if settings.constant_rate:  # only the peaks' own levels of a factor can then be estimated
+    if not (settings.point_process or settings.rate_covariates):
+        # Only the peaks' own levels of a factor can then be estimated.
         peaks = complete_rows(peaks)
-    notes += _rounding_notes(settings, peaks)
-    return Peaks.of(settings, peaks, exposure, units, passed, rows.run, notes)
+    return Peaks.of(settings, peaks, exposure, units, passed, run, notes)
 
 
 def _refuse_unknown_length(settings: PeakSettings, record: Record | None, listed: bool) -> None:
@@ -138,8 +153,8 @@ def _refuse_unknown_length(settings: PeakSettings, record: Record | None, listed
         raise InputError(
             "These look like peaks alone and not a whole record, so they do not tell how long was "
             "observed. Give years=, or exposure= if there are covariates. If this is a whole "
-            "record, raise the threshold, or add its absent rows: as zeros if they were dry, and "
-            "as NaN if they were not observed."
+            "record, add its absent rows, as zeros if they were dry, or give peaks=False if they "
+            "were not observed."
         )
     if record is None:
         raise InputError(
@@ -149,20 +164,61 @@ def _refuse_unknown_length(settings: PeakSettings, record: Record | None, listed
 
 
 def _refuse_varying_rate(settings: PeakSettings) -> None:
-    if isinstance(settings.threshold, str):
+    if isinstance(settings.threshold, str) and settings.point_process:
         raise InputError(
             "With peaks alone, a threshold that varies needs exposure=: a table of thresholds "
             "and years."
         )
-    if settings.common.covariates:
+    if settings.rate_covariates:
+        constant = ' If they do not change how often peaks come, give rate="~ 1".'
         raise InputError(
             "With peaks alone, covariates need exposure=: a table of their values and the years "
             'observed at each, like {"year": range(1927, 2020)}.'
+            + ("" if settings.point_process else constant)
+        )
+
+
+def _refuse_missing_small_peaks(settings: PeakSettings, y: np.ndarray, usable: np.ndarray) -> None:
+    """Refuse a threshold so far short of the least peak that the smaller ones must be left out."""
+    sign, values = settings.common.sign, np.unique(y[usable])
+    if isinstance(settings.threshold, str) or len(values) < 2:
+        return
+    least = values[0] if sign > 0 else values[-1]
+    scale = np.abs(y[usable] - least).mean()
+    gap = sign * (least - settings.threshold) - np.diff(values).min()
+    if gap > max(_MOST_MEAN_GAPS / usable.sum(), 0.1) * scale:
+        raise InputError(
+            f"No peak lies between the threshold, {settings.threshold:g}, and {least:g}, so the "
+            "table cannot hold all that passed it. Give the threshold at which the peaks were "
+            "picked, or a rarer one."
+        )
+
+
+def _refuse_too_few_years(settings: PeakSettings, least: float) -> None:
+    if settings.years and settings.years < 0.9 * least:
+        raise InputError(
+            f"years is {settings.years:g}, but the dates show about {least:.3g} years or more. "
+            "Correct it, or for a whole record leave it out. If it is right, give it as "
+            f'exposure={{"years": {settings.years:g}}}.'
+        )
+
+
+def _refuse_blank_dry_days(y: np.ndarray, observed: float, seasons: int) -> None:
+    """Refuse a record like rain without its zeros: many short gaps, and values down to nothing."""
+    known = ~np.isnan(y)
+    breaks = np.count_nonzero(known[:-1] & ~known[1:])
+    near_zero = 0 < y[known].min() < 0.2 * np.median(y[known])
+    if near_zero and breaks > 5 * seasons and observed < 0.9 * seasons:
+        raise InputError(
+            f"{1 - observed / seasons:.0%} of the record is blank, in many short gaps, and no "
+            "value is zero. If the blanks were dry, fill them with .fillna(0). If they were not "
+            f"observed, confirm the observed time with years={observed:.4g}."
         )
 
 
 def _check_observed_time(settings: PeakSettings, observed: float, seasons: int) -> list[str]:
     """Return a note if much of the record is missing, or refuse if its time cannot be placed."""
+    _refuse_too_few_years(settings, observed)
     if settings.years and observed < 0.9 * settings.years and settings.rate_covariates:
         raise InputError(
             f"The rows cover {observed:.3g} of the {settings.years:g} years, and covariates need "
@@ -171,19 +227,4 @@ def _check_observed_time(settings: PeakSettings, observed: float, seasons: int) 
         )
     if settings.years or observed >= 0.9 * seasons:
         return []
-    return [
-        f"Only {observed / seasons:.0%} of these years was observed, and only that counts. If the "
-        "missing values were below the threshold, fill them in."
-    ]
-
-
-def _rounding_notes(settings: PeakSettings, peaks: pd.DataFrame) -> list[str]:
-    y = peaks[settings.common.response].to_numpy()
-    step = np.diff(np.unique(y)).min(initial=np.inf)
-    coarse = step >= 0.1 * np.abs(y - peaks[settings.threshold_column]).mean()
-    if settings.common.resolution or not coarse or len(np.unique(y)) >= len(y) / 2:
-        return []
-    return [
-        f"The peaks are rounded to {step:g}, which is coarse beside their excesses. Allow for it "
-        f"with resolution={step:g}."
-    ]
+    return [f"Only {observed / seasons:.0%} of these years was observed, and only that counts."]

@@ -22,13 +22,14 @@ from pystanevt.inference.parameters import (
     check_prior_names,
     sd_parameter,
 )
-from pystanevt.priors import Gamma, Normal, Prior
+from pystanevt.priors import Beta, Gamma, Normal, Prior
 from pystanevt.stored import stored
 
 # The default priors. Those of the location are in sds of the response.
-COEFFICIENT_SDS = {"location": 10.0, "log_scale": 5.0}
-SMOOTH_WIDTHS = {"location": 1.0, "log_scale": 0.5}
+COEFFICIENT_SDS = {"location": 10.0, "log_scale": 5.0, "log_rate": 5.0}
+SMOOTH_WIDTHS = {"location": 1.0, "log_scale": 0.5, "log_rate": 1.0}
 SHAPE_PRIOR, RATE_PRIOR = Normal(0, 0.5), Gamma(0.5, 0.01)
+FLOOR_PRIOR = Beta(0.5, 5)
 MAX_COEFFICIENTS = 100
 
 SampleT = TypeVar("SampleT", bound=Sample)
@@ -75,6 +76,7 @@ class ExtremesData(ABC, Generic[SampleT_co]):
         rows = cls._design_rows(sample.observations, settings.covariates)
         rows = rows.iloc[in_value_order(rows)]
         scalings = {"location": (origin, settings.sign * unit), "log_scale": (np.log(unit), 1.0)}
+        scalings["log_rate"] = 0.0, 1.0
         linear = {
             label: LinearPredictor.build(
                 label,
@@ -88,7 +90,7 @@ class ExtremesData(ABC, Generic[SampleT_co]):
             )
             for label, formula in settings.formulas.items()
         }
-        table = _parameter_table(cls._leading_blocks(stated), linear, stated)
+        table = _parameter_table(cls._leading_blocks(settings), linear, settings)
         _check_counts(len(events), table)
         slopes = {name: p for part in linear.values() for name, p in part.priors(stated).items()}
         priors = {p.name: slopes.get(p.name, p.prior) for p in table.parameters if p.name}
@@ -105,7 +107,7 @@ class ExtremesData(ABC, Generic[SampleT_co]):
         """Return the rows that fix the means of the columns and the knots of the smooths."""
 
     @staticmethod
-    def _leading_blocks(stated: Mapping[str, Prior]) -> dict[str, list[Parameter]]:
+    def _leading_blocks(settings: ExtremesSettings) -> dict[str, list[Parameter]]:
         """Return any parameters that come before those of the formulas."""
         return {}
 
@@ -119,14 +121,19 @@ class ExtremesData(ABC, Generic[SampleT_co]):
 
     @property
     def scaled(self) -> list[str]:
-        return [name for name in self.priors if name not in ("shape", "rate")]
+        return [name for name in self.priors if name not in ("shape", "rate", "at_floor")]
 
     @property
     def series(self) -> None:
         return None
 
     def describe(self) -> list[str]:
-        return [self.sample.describe()]
+        settings, lines = self.settings, [self.sample.describe()]
+        if settings.resolution:
+            lines.append(f"Values are rounded to {settings.resolution:g}")
+        if settings.floor is not None:
+            lines.append(f"No value can be under {settings.floor:g}")
+        return lines
 
 
 @stored
@@ -161,16 +168,19 @@ class GpdData(ExtremesData[Peaks]):
         return observations.events.frame[covariates]
 
     @staticmethod
-    def _leading_blocks(stated: Mapping[str, Prior]) -> dict[str, list[Parameter]]:
-        return {"log_rate": [Parameter("rate", stated.get("rate", RATE_PRIOR), on_exp=True)]}
+    def _leading_blocks(settings: ExtremesSettings) -> dict[str, list[Parameter]]:
+        if "log_rate" in settings.formulas:
+            return {}
+        prior = settings.stated.get("rate", RATE_PRIOR)
+        return {"log_rate": [Parameter("rate", prior, on_exp=True)]}
 
 
 def _parameter_table(
     leading: dict[str, list[Parameter]],
     linear: dict[str, LinearPredictor],
-    stated: Mapping[str, Prior],
+    settings: ExtremesSettings,
 ) -> ParameterTable:
-    blocks, sds = dict(leading), []
+    blocks, sds, stated = dict(leading), [], settings.stated
     for label, part in linear.items():
         # A penalised coefficient has no name, and no prior but that of its smooth.
         penalised = [Parameter("", Prior())] * (part.design.width - len(part.parameters))
@@ -178,7 +188,11 @@ def _parameter_table(
         for basis in part.design.bases:
             name = f"smooth_sd[{label}:{basis.name}]"
             sds.append(sd_parameter(name, stated, abs(part.unit), SMOOTH_WIDTHS[label]))
-    blocks |= {"log_smooth_sd": sds, "shape": [shape_parameter(stated)]}
+    blocks["log_smooth_sd"] = sds
+    if settings.floor_reached:
+        prior = stated.get("at_floor", FLOOR_PRIOR)
+        blocks["at_floor"] = [Parameter("at_floor", prior, limits=(0.0, 1.0))]
+    blocks["shape"] = [shape_parameter(stated)]
     names = [parameter.name for block in blocks.values() for parameter in block if parameter.name]
     if not linear["log_scale"].design.formula.covariates:
         names.append("scale")

@@ -13,7 +13,7 @@ from pystanevt.stored import stored
 @stored
 @dataclass(frozen=True)
 class ExtremesSettings:
-    """``formulas`` holds that of the ``"log_scale"``, after any of the ``"location"``."""
+    """``formulas`` holds that of the ``"log_scale"``, after a ``"location"`` or ``"log_rate"``."""
 
     response: str
     formulas: dict[str, Formula]
@@ -22,6 +22,9 @@ class ExtremesSettings:
     resolution: float = 0.0  # 0 if the values are not rounded
     blocks_per_year: float = 1.0
     fixed_dispersion: bool = False
+    floor: float | None = None  # under which no value can lie
+    floor_reached: bool = False
+    may_have_floor: bool = False  # if the user did not say, and no value shows one
 
     @cached_property
     def covariates(self) -> list[str]:

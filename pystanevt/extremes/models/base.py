@@ -1,10 +1,12 @@
 """What the extreme-value models have in common."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, cast
 
+import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
@@ -18,33 +20,40 @@ from pystanevt.extremes.data.prepared import (
 )
 from pystanevt.extremes.data.settings import ExtremesSettings
 from pystanevt.extremes.distributions.gev import Gev
-from pystanevt.extremes.predictor.regression import LocationScale
+from pystanevt.extremes.predictor.misfit import Misfits
+from pystanevt.extremes.predictor.regression import LocationScale, OnFloor, Regression
 from pystanevt.formula.parser import parse
 from pystanevt.formula.terms import Formula
 from pystanevt.inference.draws import Draws
+from pystanevt.inference.importance import importance_sample
 from pystanevt.inference.linear import coefficient_names
 from pystanevt.inference.mle import MaximumLikelihood, maximise
 from pystanevt.inference.parameters import check_prior_names
+from pystanevt.inference.problem import DensityProblem
+from pystanevt.inference.sampling import Run
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_table
-from pystanevt.model import FitT_co, Model
+from pystanevt.model import FitT_co, Model, read_table
 from pystanevt.priors import Prior, Priors
+
+_SCALARS = {"rate", "shape", "at_floor"}
 
 
 class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
     """A model of the yearly extreme, whatever it is learnt from."""
 
     formula: str
-    minima: bool
+    minima: bool | None
     resolution: float | None
     prior: Mapping[Any, Prior] | None
 
     methods = ("auto", "nuts", "importance", "metropolis", "gibbs")
 
     def __post_init__(self) -> None:
-        self._set(minima=options.flag("minima", self.minima), prior=Priors(self.prior))
+        self._set(prior=Priors(self.prior))
+        if self.minima is not None:
+            self._set(minima=options.flag("minima", self.minima))
         if self.resolution is not None:
-            self._set(resolution=options.number("resolution", self.resolution, 0))
+            self._set(resolution=options.number("resolution", self.resolution, -1e-300))
         settings = self.settings
         if settings.response in settings.covariates:
             raise InputError("The response cannot be a covariate of its own scale.")
@@ -71,7 +80,7 @@ class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
         SamplingError
             If the likelihood has no maximum inside the bounds.
         """
-        return maximise(self.problem(self.prepare(as_table(data))).likelihood())
+        return maximise(self.problem(self.prepare(read_table(self, data))).likelihood())
 
     @cached_property
     @abstractmethod
@@ -87,11 +96,12 @@ class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
         if "location" in formulas and not self.settings.fixed_dispersion:
             lines.append(f"location ~ {formulas['location']}")
         lines.append(f"log(scale) ~ {formulas['log_scale']}")
+        if "log_rate" in formulas:
+            lines.append(f"log(rate) ~ {formulas['log_rate']}")
         if self.settings.fixed_dispersion:
             lines.append("location / scale is constant")
-        lines.append(f"shape > 0 is a heavy {'lower' if self.minima else 'upper'} tail")
-        if self.resolution:
-            lines.append(f"values are rounded to {self.resolution:g}")
+        side = {None: "", True: "lower ", False: "upper "}[self.minima]
+        lines.append(f"shape > 0 is a heavy {side}tail")
         return [*self._heading(), *(f"  {line}" for line in lines)]
 
     def __repr__(self) -> str:
@@ -100,6 +110,8 @@ class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
         priors = [f"{name} ~ {prior!r}" for name, prior in {**settings.prior, **defaults}.items()]
         if "location" in settings.formulas:
             priors.append(f"other location[...]: normal, {COEFFICIENT_SDS['location']:g} {sd} wide")
+        if "log_rate" in settings.formulas:
+            priors.append(f"other log_rate[...]: normal, {COEFFICIENT_SDS['log_rate']:g} wide")
         width = COEFFICIENT_SDS["log_scale"]
         priors.append(f"other log_scale[...]: normal, {width:g} wide, about log {sd}")
         return "\n".join([*self.equations(), "Priors", *(f"  {line}" for line in priors)])
@@ -111,6 +123,34 @@ class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
     def _default_priors(self) -> dict[str, Prior]:
         """Return those that do not follow the data."""
         return {"shape": SHAPE_PRIOR}
+
+    def _regression(self, prepared: ExtremesData[SampleT], draws: Draws) -> Regression:
+        """Return the distribution that each draw gives to a block's extreme."""
+        settings, parts = prepared.settings, regression_draws(prepared, draws)
+        gev = LocationScale(Gev, **parts, fixed_dispersion=settings.fixed_dispersion)
+        return gev if settings.floor is None else OnFloor.of(gev, settings.floor)
+
+    def _regression_and_checks(
+        self, prepared: ExtremesData[SampleT], run: Run
+    ) -> tuple[Regression, Callable[[], list[str]]]:
+        """Return the parts of a predictor. The checks of fit are made when they are asked for."""
+        return self._regression(prepared, run.draws), partial(self._misfits, prepared, run.draws)
+
+    def _misfits(self, prepared: ExtremesData[SampleT], draws: Draws) -> list[str]:
+        at_mode = self._regression(prepared, draws.typical())
+        return Misfits(prepared, at_mode, self._approximate).find()
+
+    def _approximate(self, prepared: Any) -> Regression:
+        """Return a rough posterior that needs no Stan, and is the same whatever the fit's seed."""
+        problem, rng = cast(DensityProblem, self.problem(prepared)), np.random.default_rng(0)
+        points = importance_sample(problem.log_posterior, problem.mode, 2000, rng).points
+        return self._regression(prepared, problem.draws(problem.variables(points[None]), rng))
+
+    def _settings_for(self, data: pd.DataFrame) -> ExtremesSettings:
+        """Return the settings, with the direction that the table carries unless one was stated."""
+        if self.minima is None and data.attrs.get("extreme", {}).get(self.response) == "minimum":
+            return replace(self.settings, sign=-1)
+        return self.settings
 
     def _settings(self, formulas: dict[str, Formula], **more: Any) -> ExtremesSettings:
         sign, prior = -1 if self.minima else 1, Priors(self.prior)
@@ -146,12 +186,6 @@ class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
 def regression_draws(prepared: ExtremesData[Sample], draws: Draws) -> dict[str, Any]:
     """Return the arguments that every `Regression` takes, but for its distribution."""
     coefficients = {label: part.coefficients(draws) for label, part in prepared.linear.items()}
-    scalars = {name: draws.flat(name) for name in ("rate", "shape") if name in draws.parameters}
+    scalars = {name: draws.flat(name) for name in draws.parameters.keys() & _SCALARS}
     designs = {label: part.design for label, part in prepared.linear.items()}
     return {"designs": designs, "draws": coefficients | scalars, "sign": prepared.settings.sign}
-
-
-def gev_regression(prepared: ExtremesData[Sample], draws: Draws) -> LocationScale:
-    """Return the GEV that each draw gives to a block."""
-    proportional = prepared.settings.fixed_dispersion
-    return LocationScale(Gev, **regression_draws(prepared, draws), fixed_dispersion=proportional)

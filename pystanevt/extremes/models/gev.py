@@ -13,8 +13,9 @@ from pystanevt.extremes.data.maxima import Maxima, MaximaSettings, historical_ye
 from pystanevt.extremes.data.prepared import ExtremesData, GevData
 from pystanevt.extremes.data.settings import ExtremesSettings
 from pystanevt.extremes.fit import ExtremesFit
-from pystanevt.extremes.models.base import ExtremesModel, gev_regression
+from pystanevt.extremes.models.base import ExtremesModel
 from pystanevt.extremes.predictor.maxima import MaximaPredictor
+from pystanevt.extremes.problem.floor import FloorProblem
 from pystanevt.extremes.problem.gev import GevProblem
 from pystanevt.inference.sampling import Run
 from pystanevt.inputs import options
@@ -38,9 +39,10 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
         or ``"flow ~ 1"``.
     scale : str
         The terms of the log scale.
-    minima : bool
-        Whether the data are block minima. Locations and levels keep the data's sign, and the
-        shape describes the lower tail.
+    minima : bool, optional
+        Whether the data are block minima. By default they are maxima, unless `block_maxima` made
+        them as minima. Locations and levels keep the data's sign, and the shape describes the
+        lower tail.
     blocks_per_year : float
         12 for monthly maxima, 0.5 for those of two years. Return periods are always in years.
     prior : dict, optional
@@ -54,7 +56,8 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
     largest : int, optional
         With ``block``, use only so many of each block's values.
     resolution : float, optional
-        The step to which the values were rounded.
+        The step to which the values were rounded. By default it is found from them, and applied
+        if it is a tenth or more of their scale. With 0 they are taken as exact.
     bounds : pair of str, optional
         Columns of lower and upper bounds, for values that are known only so far. Either may be
         missing in a row; where one is given, the row's response is not used.
@@ -63,6 +66,15 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
         ``{"years": 76, "threshold": 190_000}``, or their covariates, as in
         ``{"year": range(1828, 1901), "threshold": 190_000}``. Historical floods are rows of the
         data.
+    member : str, optional
+        The column that tells apart separate realisations of one distribution, such as the runs of
+        a climate model. They may then share a year.
+    share : str, optional
+        The column that holds the observed share of each block, for blocks that were observed only
+        in part. By default, the one that ``block_maxima(part_blocks="keep")`` made.
+    floor : float or False, optional
+        The value under which none can lie. By default it is 0 if some values are 0, none is
+        negative, and rounding does not explain the zeros. False makes 0 a value like any other.
 
     Examples
     --------
@@ -77,7 +89,7 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
     formula: str
     _: KW_ONLY
     scale: str = "~ 1"
-    minima: bool = False
+    minima: bool | None = None
     blocks_per_year: float = 1
     prior: Mapping[Any, Prior] | None = None
     fixed_dispersion: bool = False
@@ -86,19 +98,25 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
     resolution: float | None = None
     bounds: tuple[str, str] | None = None
     history: Any = None
+    member: str | None = None
+    share: str | None = None
+    floor: float | bool | None = None
 
     def __post_init__(self) -> None:
         self._set(
             blocks_per_year=options.number("blocks_per_year", self.blocks_per_year, 0),
             history=freeze(self.history, "history"),
         )
+        if self.floor is not None and self.floor is not False:
+            self._set(floor=options.number("floor", self.floor))
         super().__post_init__()
         if self.bounds is not None:
             if np.shape(self.bounds) != (2,):
                 raise InputError('bounds must name two columns, like ("low", "high").')
             self._set(bounds=tuple(self.bounds))
         lower, upper = self.bounds or (None, None)
-        options.check_columns(response=self.response, block=self.block, lower=lower, upper=upper)
+        roles = {"block": self.block, "member": self.member, "share": self.share}
+        options.check_columns(response=self.response, lower=lower, upper=upper, **roles)
         if self.largest is not None:
             self._set(largest=options.whole("largest", self.largest))
             if self.block is None:
@@ -113,20 +131,36 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
     @cached_property
     def settings(self) -> ExtremesSettings:
         return self._location_and_scale(
-            self.scale, self.fixed_dispersion, blocks_per_year=self.blocks_per_year
+            self.scale,
+            self.fixed_dispersion,
+            blocks_per_year=self.blocks_per_year,
+            floor=None if self.floor is False else self.floor,
+            may_have_floor=self.floor is None,
         )
 
     def prepare(self, data: pd.DataFrame) -> GevData[Maxima]:
-        reading = MaximaSettings(self.settings, self.block, self.largest, self.bounds, self.history)
-        return GevData.build(self.settings, read_maxima(reading, data))
+        share = self.share or data.attrs.get("share")
+        if share and (self.block or self.bounds):
+            raise InputError("Part blocks need one exact value each: leave out block and bounds.")
+        meaning = self.block, self.largest, self.bounds, self.history, self.member, share
+        reading = MaximaSettings(self._settings_for(data), *meaning)
+        sample = read_maxima(reading, data, find_rounding=self.resolution is None)
+        return GevData.build(sample.settings.common, sample)
+
+    def prepare_simulated(
+        self, simulated: pd.DataFrame, like: ExtremesData[Maxima]
+    ) -> GevData[Maxima]:
+        sample = read_maxima(like.sample.settings, simulated, find_rounding=False)
+        return GevData.build(like.settings, sample)
 
     def problem(
         self, prepared: ExtremesData[Maxima], *, prior_only: bool = False, omit: int | None = None
     ) -> GevProblem:
-        return GevProblem(prepared, prior_only=prior_only, omit=omit)
+        kind = FloorProblem if prepared.settings.floor_reached else GevProblem
+        return kind(prepared, prior_only=prior_only, omit=omit)
 
     def assemble(self, prepared: ExtremesData[Maxima], run: Run) -> ExtremesFit["GEV", Maxima]:
-        predictor = MaximaPredictor(prepared, gev_regression(prepared, run.draws))
+        predictor = MaximaPredictor(prepared, *self._regression_and_checks(prepared, run))
         return ExtremesFit(self, prepared, run, predictor)
 
     def layout(self, data: pd.DataFrame, time: str | None) -> Layout:
@@ -140,8 +174,11 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
         y = numbers(column(data, self.response))
         return Layout(data, y, np.zeros(len(data), int), times, blocks)
 
+    def _prior_names(self) -> list[str]:
+        return [*super()._prior_names(), *([] if self.floor is False else ["at_floor"])]
+
     def _heading(self) -> list[str]:
-        values = "block minima" if self.minima else "block maxima"
+        values = {None: "block extremes", True: "block minima", False: "block maxima"}[self.minima]
         if self.block:
             values = f"the {self.largest or 'r'} most extreme values of each {self.block}"
         lines = [

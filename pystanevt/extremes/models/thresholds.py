@@ -16,7 +16,7 @@ from pystanevt.extremes.data.prepared import RATE_PRIOR, ExtremesData, GevData, 
 from pystanevt.extremes.data.settings import ExtremesSettings
 from pystanevt.extremes.distributions.gev import Gev
 from pystanevt.extremes.fit import ThresholdFit
-from pystanevt.extremes.models.base import ExtremesModel, gev_regression, regression_draws
+from pystanevt.extremes.models.base import ExtremesModel, regression_draws
 from pystanevt.extremes.predictor.peaks import PeaksPredictor
 from pystanevt.extremes.predictor.regression import PoissonGpd
 from pystanevt.extremes.problem.gev import GevProblem
@@ -24,6 +24,7 @@ from pystanevt.extremes.problem.gpd import GpdProblem
 from pystanevt.extremes.records.clusters import check_run
 from pystanevt.extremes.records.season import Season
 from pystanevt.formula.parser import parse
+from pystanevt.inference.draws import Draws
 from pystanevt.inference.sampling import Run
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import column, numbers
@@ -39,20 +40,24 @@ class ThresholdModel(ExtremesModel[Peaks, FitT_co]):
 
     formula: str
     _: KW_ONLY
-    threshold: float | str
+    threshold: float | str | None = None
     time: str | None = None
     months: Sequence[int] | str | None = None
     decluster: bool | float | str = True
     years: float | None = None
     exposure: Any = None
-    minima: bool = False
+    weekends: bool | None = None
+    peaks: bool | None = None
+    minima: bool | None = None
     resolution: float | None = None
     prior: Mapping[Any, Prior] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._set(decluster=check_run(self.decluster), exposure=freeze(self.exposure, "exposure"))
-        if not isinstance(self.threshold, str):
+        for name, value in {"peaks": self.peaks, "weekends": self.weekends}.items():
+            self._set(**{name: None if value is None else options.flag(name, value)})
+        if not isinstance(self.threshold, str | None):
             self._set(threshold=options.number("threshold", self.threshold))
         if self.years is not None:
             self._set(years=options.number("years", self.years, 0))
@@ -61,20 +66,36 @@ class ThresholdModel(ExtremesModel[Peaks, FitT_co]):
         Season.read(self.months)
         if not isinstance(self.months, str | None):
             self._set(months=tuple(np.ravel(self.months).tolist()))
-        name = self.peak_settings.threshold_column
+        name = self.threshold if isinstance(self.threshold, str) else "threshold"
         options.check_columns(response=self.response, time=self.time, threshold=name)
         reserved = {"years"} if isinstance(self.threshold, str) else {"years", name}
-        if taken := reserved & {*self.settings.covariates, self.threshold}:
+        if taken := reserved & {*self.settings.covariates, str(self.threshold)}:
             raise InputError(f"A threshold model has its own {min(taken)!r}. Rename that column.")
 
-    @property
-    def peak_settings(self) -> PeakSettings:
-        """How the model finds its peaks and their observed time."""
+    def peak_settings(self, data: pd.DataFrame) -> PeakSettings:
+        """Return how peaks and their observed time are found, with what the table says of both."""
+        common, threshold, years, peaks = (
+            self._settings_for(data),
+            self.threshold,
+            self.years,
+            self.peaks,
+        )
+        if self.response in data.attrs.get("extreme", {}) and "threshold" in data.attrs:
+            picked_at, peaks = data.attrs["threshold"], peaks is not False
+            threshold = picked_at if threshold is None else threshold
+            if not isinstance(threshold, str) and common.sign * (threshold - picked_at) < 0:
+                raise InputError(
+                    f"These peaks were picked at {picked_at:g}, so those between that and "
+                    f"{threshold:g} are not among them. Leave threshold out, or pick them again."
+                )
+            # A table that has lost or gained rows may no longer cover those years.
+            if not (years or self.exposure) and data.attrs.get("peaks") == len(data):
+                years = data.attrs.get("years")
+        if threshold is None:
+            raise InputError("Give a threshold. scan_thresholds helps to choose one.")
         months = cast("tuple[int, ...] | str | None", self.months)
-        # Without a location, nothing changes how often the threshold is passed.
-        constant_rate = "location" not in self.settings.formulas
-        timing = self.time, months, self.decluster, self.years, self.exposure
-        return PeakSettings(self.settings, self.threshold, *timing, constant_rate)
+        timing = self.time, months, self.decluster, years, self.exposure, self.weekends
+        return PeakSettings(common, threshold, *timing, peaks, "location" in common.formulas)
 
     def prepare_simulated(
         self, simulated: pd.DataFrame, like: ExtremesData[Peaks]
@@ -83,12 +104,12 @@ class ThresholdModel(ExtremesModel[Peaks, FitT_co]):
             raise InputError("There are too few peaks to fit, or too many.")
         exposure = like.sample.exposure
         shared = exposure.set_axis(pd.Index([SHARED] * len(exposure), name="unit"))
-        peaks = Peaks.of(self.peak_settings, simulated, shared, np.arange(count), count, 0.0, [])
-        return like.build(self.settings, peaks)
+        peaks = Peaks.of(like.sample.settings, simulated, shared, np.arange(count), count, 0.0, [])
+        return like.build(like.settings, peaks)
 
     def layout(self, data: pd.DataFrame, time: str | None) -> Layout:
-        rows = SortedRows.read(self.peak_settings, data)
-        if self.years or self.exposure or rows.record is None or time not in (None, self.time):
+        rows = SortedRows.read(self.peak_settings(data), data)
+        if rows.settings.stated_years or rows.record is None or time not in (None, self.time):
             raise InputError(
                 "Cross-validation of peaks needs a whole record, dated by the model's own time. "
                 "Use fit.loo()."
@@ -99,9 +120,8 @@ class ThresholdModel(ExtremesModel[Peaks, FitT_co]):
         return Layout(data, y, np.zeros(len(data), int), years, np.nan_to_num(years).astype(int))
 
     def _peaks_in_words(self) -> str:
-        level = self.threshold if isinstance(self.threshold, str) else f"{self.threshold:g}"
         season = f", {Season.read(self.months)}" if self.months else ""
-        return f"{self.response} {'below' if self.minima else 'above'} {level}{season}"
+        return f"the peaks of {self.response}{season}"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -114,8 +134,9 @@ class PointProcess(ThresholdModel[ThresholdFit["PointProcess"]]):
     ----------
     formula : str
         The response and the location's terms, as in `GEV`.
-    threshold : float or str
-        A level, or the column that holds each row's. A value equal to it does not pass it.
+    threshold : float or str, optional
+        A level, or the column that holds each row's. A value equal to it does not pass it. A table
+        from `peaks_over_threshold` has its own.
     time : str, optional
         The column of times. By default, an index of dates or the only column of dates. With dates,
         ``year`` in a formula is the year of each row's season, unless a column has that name.
@@ -124,13 +145,19 @@ class PointProcess(ThresholdModel[ThresholdFit["PointProcess"]]):
     decluster : bool, float or str
         The run length: exceedances that are no further apart are one event, and only their peak
         is used. Give it in steps of the record, or as a span such as ``"36h"``. True is three
-        days: without dates, as far as ``years`` tells, and at least three rows of a whole record;
-        False keeps every exceedance.
+        days, and leaves undated peaks as they are; False keeps every exceedance.
     years : float, optional
-        The observed time. It is needed for peaks alone, and for a record without dates.
+        The observed time. It is needed for a record without dates, and for peaks alone unless they
+        come from `peaks_over_threshold`.
     exposure : dict or pandas.DataFrame, optional
         For peaks alone with covariates: their values, and the ``years`` observed at each
         (1 if left out), like ``{"year": range(1927, 2020)}``.
+    weekends : bool, optional
+        For a record of Mondays to Fridays: False if no event can happen at a weekend, and True if
+        weekends were not observed.
+    peaks : bool, optional
+        Whether the rows are peaks alone, and not a whole record. By default they are if all of
+        them pass the threshold, or if their dates come and go like those of events.
     scale, minima, fixed_dispersion, resolution, prior
         As in `GEV`.
 
@@ -150,7 +177,8 @@ class PointProcess(ThresholdModel[ThresholdFit["PointProcess"]]):
         return self._location_and_scale(self.scale, self.fixed_dispersion)
 
     def prepare(self, data: pd.DataFrame) -> GevData[Peaks]:
-        return GevData.build(self.settings, read_peaks(self.peak_settings, data))
+        sample = read_peaks(self.peak_settings(data), data, find_rounding=self.resolution is None)
+        return GevData.build(sample.settings.common, sample)
 
     def problem(
         self, prepared: ExtremesData[Peaks], *, prior_only: bool = False, omit: int | None = None
@@ -158,30 +186,29 @@ class PointProcess(ThresholdModel[ThresholdFit["PointProcess"]]):
         return GevProblem(prepared, prior_only=prior_only, omit=omit)
 
     def assemble(self, prepared: ExtremesData[Peaks], run: Run) -> ThresholdFit["PointProcess"]:
-        predictor = PeaksPredictor(prepared, gev_regression(prepared, run.draws))
+        predictor = PeaksPredictor(prepared, *self._regression_and_checks(prepared, run))
         return ThresholdFit(self, prepared, run, predictor)
 
     def _heading(self) -> list[str]:
-        extreme = "minimum" if self.minima else "maximum"
+        extreme = {None: "extreme", True: "minimum", False: "maximum"}[self.minima]
         return [
             f"Point process of {self._peaks_in_words()}",
             f"  the yearly {extreme} ~ GEV(location, scale, shape)",
         ]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class GPD(ThresholdModel[ThresholdFit["GPD"]]):
     """Generalised Pareto excesses over a threshold, which is passed ``rate`` times a year.
-
-    The rate has no covariates. For a trend in how often the threshold is passed, use
-    `PointProcess`.
 
     Parameters
     ----------
     formula : str
         The response and the terms of the log scale.
-    threshold, time, months, decluster, years, exposure
-        As in `PointProcess`. Peaks alone need only ``years``, even with covariates.
+    rate : str, optional
+        The terms of the log rate. By default, those of ``formula``; ``"~ 1"`` holds it constant.
+    threshold, time, months, decluster, years, exposure, weekends, peaks
+        As in `PointProcess`.
     minima, resolution, prior
         As in `GEV`.
 
@@ -193,6 +220,8 @@ class GPD(ThresholdModel[ThresholdFit["GPD"]]):
     ['rate', 'log_scale[Intercept]', 'scale', 'shape']
     """
 
+    rate: str | None = None
+
     def __post_init__(self) -> None:
         if "quantiles" in Priors(self.prior):
             raise InputError("A GPD takes no quantile prior. Use PointProcess, the same model.")
@@ -202,10 +231,14 @@ class GPD(ThresholdModel[ThresholdFit["GPD"]]):
 
     @cached_property
     def settings(self) -> ExtremesSettings:
-        return self._settings({"log_scale": parse(self.formula, response=True)})
+        main = parse(self.formula, response=True)
+        rate = main if self.rate is None else parse(self.rate, response=False)
+        return self._settings(({"log_rate": rate} if rate.covariates else {}) | {"log_scale": main})
 
     def prepare(self, data: pd.DataFrame) -> GpdData:
-        return GpdData.build(self.settings, read_peaks(self.peak_settings, data))
+        find_rounding = self.resolution is None and not isinstance(self.threshold, str)
+        sample = read_peaks(self.peak_settings(data), data, find_rounding=find_rounding)
+        return GpdData.build(sample.settings.common, sample)
 
     def problem(
         self, prepared: ExtremesData[Peaks], *, prior_only: bool = False, omit: int | None = None
@@ -213,12 +246,16 @@ class GPD(ThresholdModel[ThresholdFit["GPD"]]):
         return GpdProblem(prepared, prior_only=prior_only, omit=omit)
 
     def assemble(self, prepared: ExtremesData[Peaks], run: Run) -> ThresholdFit["GPD"]:
-        parts = regression_draws(prepared, run.draws)
-        yearly = PoissonGpd(Gev, **parts, threshold=prepared.sample.threshold)
-        return ThresholdFit(self, prepared, run, PeaksPredictor(prepared, yearly))
+        predictor = PeaksPredictor(prepared, *self._regression_and_checks(prepared, run))
+        return ThresholdFit(self, prepared, run, predictor)
+
+    def _regression(self, prepared: ExtremesData[Peaks], draws: Draws) -> PoissonGpd:
+        parts = regression_draws(prepared, draws)
+        return PoissonGpd(Gev, **parts, threshold=prepared.sample.threshold)
 
     def _default_priors(self) -> dict[str, Prior]:
-        return super()._default_priors() | {"rate": RATE_PRIOR}
+        constant = "log_rate" not in self.settings.formulas
+        return super()._default_priors() | ({"rate": RATE_PRIOR} if constant else {})
 
     def _heading(self) -> list[str]:
         return [

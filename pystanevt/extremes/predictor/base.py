@@ -1,7 +1,7 @@
 """What the predictors of block maxima and of peaks share."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic
@@ -17,9 +17,10 @@ from pystanevt.extremes.data.prepared import ExtremesData, SampleT_co
 from pystanevt.extremes.distributions.base import Distribution, log_censored_event
 from pystanevt.extremes.predictor.positions import Positions
 from pystanevt.extremes.predictor.regression import Regression
+from pystanevt.extremes.predictor.seasons import OverSeasons, seasonal_covariates
 from pystanevt.formula.covariates import distinct_rows, read_like
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_rows
+from pystanevt.inputs.columns import as_rows, has_column
 from pystanevt.model import AnyModel
 from pystanevt.predictive.forecasts import NumberForecast
 from pystanevt.predictive.residuals import Residuals
@@ -34,6 +35,7 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
 
     prepared: ExtremesData[SampleT_co]
     blocks: Regression
+    check_fit: Callable[[], list[str]]
 
     refit_draws = 10_000  # few draws can give a record event that was left out
 
@@ -63,22 +65,32 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
         """Return some columns of new rows, read as the fitted ones were."""
         rows = read_like(table, self.prepared.rows, names)
         for design in self.blocks.designs.values():
-            design.warn_of_extrapolation(rows)
+            design.warn_of_extrapolation(self._completed(rows))
         return rows
 
-    def read_at(self, at: Any, name: str = "at") -> pd.DataFrame:
-        """Return the rows at which an answer is asked for, numbered from 0."""
-        covariates = self.blocks.covariates
-        if at is None and covariates:
-            example = {key: self.prepared.rows[key].tolist()[-1] for key in covariates}
+    @cached_property
+    def seasonal(self) -> list[str]:
+        """The covariates that vary within the year."""
+        return seasonal_covariates(self.prepared.sample, self.blocks.covariates)
+
+    def read_at(self, at: Any, name: str = "at") -> tuple[pd.DataFrame, Regression]:
+        """Return the rows at which an answer is asked for, numbered from 0, and their regression.
+
+        It integrates over the season of any covariate that varies within the year and is left out.
+        """
+        blocks, table = self.blocks, pd.DataFrame(index=[0]) if at is None else as_rows(at, name)
+        if isinstance(at, Mapping) and blocks.covariates:
+            options.check_known("covariate", at, blocks.covariates)
+        absent = [key for key in blocks.covariates if not has_column(table, key)]
+        if seasons := [key for key in absent if key in self.seasonal]:
+            blocks = OverSeasons.of(blocks, self.prepared.sample, seasons)
+        if at is None and blocks.covariates:
+            example = {key: self.prepared.rows[key].tolist()[-1] for key in blocks.covariates}
             raise InputError(
-                f"In this model the answer depends on {options.listing(covariates)}. "
+                f"In this model the answer depends on {options.listing(blocks.covariates)}. "
                 f"Say where you want it, like {name}={example}."
             )
-        if isinstance(at, Mapping) and covariates:
-            options.check_known("covariate", at, covariates)
-        rows = pd.DataFrame(index=[0]) if at is None else as_rows(at, name)
-        return self.read(rows, covariates).reset_index(drop=True)
+        return self.read(table, blocks.covariates).reset_index(drop=True), blocks
 
     def yearly(self, block: Distribution) -> Distribution:
         """Return the distribution of the yearly extreme, from that of a block's."""
@@ -98,6 +110,9 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
         positions = self.positions
         at_risk = positions.at_risk if len(self.observations.levels) else None
         return Residuals(pd.Series(positions.variates, positions.values.index), "Gumbel", at_risk)
+
+    def misfits(self) -> list[str]:
+        return self.check_fit()
 
     def observed(self) -> pd.Series:
         # Each unit's most extreme value; missing where it has no event.
@@ -165,7 +180,10 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
     def forecast(self, test: pd.DataFrame | None, *, stepwise: bool) -> NumberForecast:
         rows, settings = self.scored_rows(test), self.prepared.settings
         return NumberForecast(
-            rows[settings.response], lambda: self.events.parts(rows), settings.resolution
+            rows[settings.response],
+            lambda: self.events.parts(rows),
+            settings.resolution,
+            settings.floor,
         )
 
     def scored_index(self) -> pd.Index:
@@ -174,18 +192,31 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
     def replicates(
         self, samples: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, Statistics]:
-        rows = self.scored_rows(None).head(MOST_REPLICATED_ROWS)
-        regression = self.events.take(samples)
-        if len(rows) < 2:
-            raise InputError("These checks need values, and nearly every row has only bounds.")
-        y = rows[self.prepared.settings.response].to_numpy()
-        values = np.column_stack([y, self._as_recorded(_simulated(regression, rows, rng))])
-        if self.observations.maxima and len(levels := self.observations.levels):
+        observations, regression = self.observations, self.events.take(samples)
+        if not observations.maxima:
+            rows = self.scored_rows(None).head(MOST_REPLICATED_ROWS)
+            y = rows[self.prepared.settings.response].to_numpy()
+            values = np.column_stack([y, self._as_recorded(_simulated(regression, rows, rng))])
+            return values.T, {"median": np.median, **SHAPE_STATISTICS}
+        first = slice(MOST_REPLICATED_ROWS)
+        events, levels = observations.events.take(first), observations.levels.take(first)
+        seen = self._as_recorded(_simulated(regression, events.frame, rng))
+        values, sign = np.column_stack([events.values, seen]), regression.sign
+        if len(levels):
             # A replicate may have floods in the years that had none, which would then be on record.
-            unseen = _simulated(regression, levels.frame, rng)
-            unseen[regression.sign * (unseen - levels.level[:, None]) <= 0] = np.nan
+            unseen = self._as_recorded(_simulated(regression, levels.frame, rng))
+            unseen[sign * (unseen - levels.level[:, None]) <= 0] = np.nan
             values = np.vstack([values, np.column_stack([np.full(len(levels), np.nan), unseen])])
+            # Rows were censored because they were mild, so any mild value is censored alike.
+            censored = sign * levels.level[levels.unit < len(self.prepared.rows)]
+            values[sign * values <= censored.max(initial=-np.inf)] = np.nan
         return values.T, {"median": np.median, **SHAPE_STATISTICS}
+
+    def _completed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Give rows that leave out the seasons one fitted value of those."""
+        absent = [name for name in self.blocks.covariates if name not in rows]
+        fitted = self.prepared.rows[absent].iloc[np.zeros(len(rows) if absent else 0, int)]
+        return rows.assign(**{name: fitted[name].array for name in absent})
 
     def _with_simulated_response(
         self, rows: pd.DataFrame, sample: int, rng: np.random.Generator
@@ -196,7 +227,7 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
     def _as_recorded(self, values: np.ndarray) -> np.ndarray:
         if not (step := self.prepared.settings.resolution):
             return values
-        origin = self.prepared.rows[self.prepared.settings.response].mode().iloc[0]
+        origin = pd.Series(self.observations.events.values).mode().iloc[0]
         return origin + step * np.round((values - origin) / step)
 
 

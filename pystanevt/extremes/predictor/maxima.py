@@ -26,16 +26,17 @@ class MaximaPredictor(ExtremesPredictor[Maxima]):
         settings, rows = self.prepared.sample.settings, self.prepared.rows
         if test is not None:
             rows = self.read(test, [*self.blocks.covariates, settings.common.response])
-            if settings.block and settings.block not in rows:
-                rows[settings.block] = labels(column(test, settings.block))
+            for name in (settings.block, settings.member) if settings.block else ():
+                if name and name not in rows:
+                    rows[name] = labels(column(test, name))
         if settings.block:
             return rows[settings.ranks(rows) == 1]
         return rows[rows[settings.common.response].notna().to_numpy()]
 
     def simulated_data(self, sample: int, rng: np.random.Generator) -> pd.DataFrame:
         settings = self.prepared.sample.settings
-        if settings.block or settings.bounds or settings.history:
+        if settings.block or settings.bounds or settings.history or settings.share:
             raise InputError(
-                "Data cannot be simulated with block, bounds or history. Leave them out."
+                "Data cannot be simulated with block, bounds, history or share. Leave them out."
             )
         return self._with_simulated_response(self.prepared.rows, sample, rng)

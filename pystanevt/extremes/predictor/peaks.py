@@ -1,6 +1,5 @@
 """The predictor of peaks over a threshold."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -37,9 +36,9 @@ class PeaksPredictor(ExtremesPredictor[Peaks]):
         if test is None:
             return self.prepared.rows
         settings = self.prepared.sample.settings
-        rows = replace(SortedRows.read(settings, test), run=self.prepared.sample.run)
+        rows = SortedRows.read(settings, test)
         thresholds = rows.thresholds()
-        peaks, _ = rows.peaks(thresholds, ~np.isnan(rows.y))
+        peaks = rows.peaks(rows.exceedances(thresholds), self.prepared.sample.run)
         peaks = peaks[np.argsort(rows.order[peaks])]
         names = [*settings.common.covariates, settings.common.response]
         found = self.read(rows.table.take(rows.order[peaks]), names)
@@ -48,9 +47,9 @@ class PeaksPredictor(ExtremesPredictor[Peaks]):
 
     def simulated_data(self, sample: int, rng: np.random.Generator) -> pd.DataFrame:
         settings, levels = self.prepared.sample.settings, self.observations.levels
-        if settings.constant_rate and settings.common.covariates:
+        if set(settings.common.covariates) - set(settings.rate_covariates):
             raise InputError(
-                "A GPD does not say at which covariates its peaks come. Use PointProcess."
+                "The rate does not say at which covariates the peaks come. Leave rate= out."
             )
         expected = self.blocks.take([sample]).intensity(levels)[:, 0] * levels.blocks
         counts = rng.poisson(np.minimum(expected, MAX_ROWS))

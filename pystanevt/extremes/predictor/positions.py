@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from pystanevt.chunks import chunks
 from pystanevt.extremes.data.observations import Observations
-from pystanevt.extremes.predictor.regression import PoissonGpd, Regression
+from pystanevt.extremes.predictor.regression import Regression
 
 _DRAWS_FOR_A_MEDIAN = 500
 _GRINGORTEN = 0.44
@@ -35,10 +36,10 @@ class Positions:
         variates = median_variates(events.frame, events.values)
         order = np.argsort(variates if few.covariates else few.sign * events.values, kind="stable")
         variates, at_risk = variates[order], observations.maxima * np.arange(1.0, len(order) + 1)
-        if isinstance(regression, PoissonGpd):  # every threshold is equally extreme
-            at_risk += levels.blocks.sum()
-        elif len(levels):
-            unpassed = median_variates(levels.frame, levels.level)
+        if len(levels):
+            parts = (levels.take(part) for part in chunks(len(levels), few.size, 500_000))
+            with np.errstate(divide="ignore"):
+                unpassed = -np.log(np.hstack([np.median(few.intensity(p), axis=1) for p in parts]))
             below = np.searchsorted(np.sort(unpassed), variates + 1e-9)
             at_risk += np.append(0, levels.blocks[np.argsort(unpassed)].cumsum())[below]
         at_risk = np.maximum(at_risk, 1)

@@ -11,6 +11,7 @@ import pandas as pd
 from pystanevt.chunks import chunks
 from pystanevt.extremes.data.observations import UnpassedLevels
 from pystanevt.extremes.distributions.base import Distribution
+from pystanevt.extremes.distributions.floored import Floored
 from pystanevt.extremes.distributions.gev import Gev
 from pystanevt.extremes.distributions.gpd import Gpd
 from pystanevt.formula.covariates import distinct_rows
@@ -109,6 +110,33 @@ class LocationScale(Regression):
 
 
 @dataclass(frozen=True)
+class OnFloor(Regression):
+    """The regression ``free``, whose values cannot go below a floor."""
+
+    free: Regression
+    least: float
+
+    @classmethod
+    def of(cls, free: Regression, floor: float) -> Self:
+        """Put a floor under a regression. If no value reached it, it has no chance of its own."""
+        draws = {"at_floor": np.zeros(free.size)} | free.draws
+        return cls(Floored, free.designs, draws, free.sign, free, floor)
+
+    def take(self, samples: Any) -> Self:
+        return replace(super().take(samples), free=self.free.take(samples))
+
+    def builder(self, rows: pd.DataFrame) -> Builder:
+        free_of, at_floor = self.free.builder(rows), self.draws["at_floor"]
+
+        def build(part: slice) -> Distribution:
+            free = free_of(part)
+            parameters = free.location, free.scale, free.shape, free.sign
+            return Floored(*parameters, free=free, floor=self.least, at_floor=at_floor)
+
+        return build
+
+
+@dataclass(frozen=True)
 class PoissonGpd(Regression):
     """The GEV of the yearly extreme, when peaks over a threshold come at a ``rate``."""
 
@@ -120,16 +148,22 @@ class PoissonGpd(Regression):
 
     def builder(self, rows: pd.DataFrame) -> Builder:
         thresholds, scale_of = _thresholds(rows, self.threshold), self._scale(rows)
-        rate, shape = self.draws["rate"], self.draws["shape"]
+        rate_of, shape = self._rate(rows), self.draws["shape"]
 
         def build(part: slice) -> Distribution:
-            one_peak = Gev(thresholds[part], scale_of(part), shape, self.sign)
+            one_peak, rate = Gev(thresholds[part], scale_of(part), shape, self.sign), rate_of(part)
             return Gev(one_peak.value(np.log(rate)), one_peak.scale * rate**shape, shape, self.sign)
 
         return build
 
     def intensity(self, levels: UnpassedLevels) -> np.ndarray:
-        return np.broadcast_to(self.draws["rate"], (len(levels), self.size))
+        return np.broadcast_to(self._rate(levels.frame)(slice(None)), (len(levels), self.size))
+
+    def _rate(self, rows: pd.DataFrame) -> Callable[[slice], np.ndarray]:
+        if "rate" in self.draws:
+            return lambda part: self.draws["rate"]
+        columns = self.designs["log_rate"].full_matrix(rows)
+        return lambda part: np.exp(columns[part] @ self.draws["log_rate"])
 
 
 @dataclass(frozen=True)

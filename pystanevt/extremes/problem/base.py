@@ -1,6 +1,7 @@
 """What the problems of the GEV and of the GPD share."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -72,7 +73,11 @@ class ExtremesProblem(DensityProblem):
         return self.density.stan_data()
 
     def draws(self, variables: Variables, rng: np.random.Generator) -> Draws:
-        return self.report(self.table.join(variables))
+        draws = self.report(self.table.join(variables))
+        if len(self.table.free) > _MOST_FOR_NEWTON:
+            return draws
+        mode = self.report(self.density.constrain(self.mode.centre[None])[None])
+        return replace(draws, averages=mode.parameters | mode.latent)
 
     def variables(self, free: np.ndarray) -> Variables:
         values = self.density.constrain(free.reshape(-1, free.shape[-1]))

@@ -82,7 +82,7 @@ def peaks_over_threshold(
     if not np.ndim(threshold):
         table.attrs["threshold"] = float(threshold)
     if not record.lists_events:
-        table.attrs["years"] = float(record.coverage(observed).sum())
+        table.attrs |= {"years": float(record.coverage(observed).sum()), "peaks": len(table)}
     return table
 
 

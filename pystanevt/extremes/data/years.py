@@ -1,0 +1,64 @@
+"""The years of a table of maxima, and the guard against rows that are not one to a block."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.formula.covariates import distinct_rows
+from pystanevt.inputs.columns import parse_numbers
+from pystanevt.inputs.dates import dates, looks_like_dates
+
+_YEAR = re.compile(r"((water|hydro|calendar)[ _.]?)?(year|yr)|wy", re.IGNORECASE)
+_CROWDED = 3  # rows to a block; a water year's maximum may share a calendar year with another
+_DAILY = 50  # rows to a year
+
+
+def time_columns(data: pd.DataFrame) -> tuple[pd.Series | None, list[pd.Series]]:
+    """Return a column or an index level that is called the year, and those that hold dates."""
+    levels = (data.index.get_level_values(level) for level in range(data.index.nlevels))
+    columns = [values for _, values in data.items()]
+    columns += [pd.Series(level) for level in levels if not isinstance(level, pd.RangeIndex)]
+    dated = [values for values in columns if looks_like_dates(values.head(50))]
+    named = (c for c in columns if _YEAR.fullmatch(str(c.name).strip()))
+    return next((c for c in named if not any(c is other for other in dated)), None), dated
+
+
+def calendar_years(year: pd.Series | None, dated: list[pd.Series], rows: int) -> np.ndarray:
+    """Return each row's year, from the result of `time_columns`; NaN where it is not known."""
+    if year is not None:
+        return parse_numbers(year)[0]
+    for values in dated:
+        try:
+            return pd.DatetimeIndex(dates(values).clock).year.to_numpy(float, na_value=np.nan)
+        except InputError:  # the model does not use this column, and needs only its years
+            found = values.astype(str).str.extract(r"(\d{4})")[0]
+            return found.to_numpy(float, na_value=np.nan)
+    return np.full(rows, np.nan)
+
+
+def refuse_crowded_years(
+    years: np.ndarray, keys: pd.DataFrame, blocks_per_year: float, *, own_dates: bool, ranked: bool
+) -> None:
+    """Refuse daily values, the r largest or an ensemble, which would pass for so many years.
+
+    Rows that differ in their ``keys``, as those of several sites do, may share a year. With
+    ``own_dates`` no two rows have the same date, and ``ranked`` rows have a column of ranks.
+    """
+    known = ~np.isnan(years)
+    count = len(np.unique(years[known]))
+    if count in (0, known.sum()) or (count == 1 and not (own_dates and known.sum() >= _DAILY)):
+        return
+    in_a_year, blocks = known.sum() / count, max(blocks_per_year, 1)
+    crowding = known.sum() / len(distinct_rows(keys[known], years[known])[0])
+    if own_dates and in_a_year >= _DAILY * blocks:
+        crowding = in_a_year
+    if crowding >= (1.5 if ranked else _CROWDED) * blocks:
+        raise InputError(
+            f"There are about {crowding:.0f} rows in each year, but each row is taken for a block. "
+            "For a raw record, such as daily values, call block_maxima first. For the members of "
+            "an ensemble, or sites that share one distribution, name their column with member=. "
+            'For the r largest values of each year, give block="year". For the maxima of months or '
+            "seasons, give blocks_per_year."
+        )

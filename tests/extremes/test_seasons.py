@@ -1,0 +1,127 @@
+"""Covariates that vary within the year, the GPD's rate, and events beyond an end point."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import genextreme
+
+import pystanevt as pse
+from studies.calibration.extremes import seasonal_rain, warming_summers
+
+QUICK = {"seed": 1, "method": "importance", "draws": 250}
+
+
+@pytest.fixture(scope="module")
+def seasonal():
+    model, data, truth = seasonal_rain(np.random.default_rng(1))
+    return model.fit(data, **QUICK), truth
+
+
+def test_a_season_that_is_left_out_is_integrated_over(seasonal):
+    fit, truth = seasonal
+    found = fit.return_level(100).iloc[0]
+    assert found["lower"] < truth < found["upper"] < 1.3 * truth
+    by_day = fit.design_life_level(0.01, at={"day": range(1, 366)}, years=1).iloc[0]
+    ends = ["median", "lower", "upper", "predictive"]
+    np.testing.assert_allclose(found[ends], by_day[ends], rtol=0.003)
+    assert fit.return_period(found["median"])["median"].item() == pytest.approx(100, rel=0.01)
+    assert fit.return_level(100, at={"day": 365})["median"].item() < truth / 2
+
+
+def test_the_report_gives_the_level_of_the_whole_year(seasonal, monkeypatch):
+    monkeypatch.setattr(pse.ThresholdFit, "plot_return_levels", lambda *_, **__: None)
+    monkeypatch.setattr("pystanevt.extremes.refits.SHAPE_PRIORS", {})
+    _, [(_, (meaning, levels, _)), *_] = seasonal[0]._findings(None)
+    assert "all seasons, with 'day' as observed" in meaning
+    assert levels.set_index("period")["median"][100] == pytest.approx(seasonal[1], rel=0.1)
+
+
+def test_rows_of_days_are_never_taken_for_years(seasonal, maxima):
+    with pytest.raises(pse.InputError, match="years=1"):
+        seasonal[0].design_life_level(0.01, at={"day": range(1, 360, 30)})
+    dated = pse.GEV("tmax ~ time").fit(maxima, **QUICK)
+    months = {"time": pd.date_range("1990", periods=24, freq="MS")}
+    with pytest.raises(pse.InputError, match="24 rows of at look like parts of years"):
+        dated.exceedance_risk(118, at=months)
+    by_month, by_year = (
+        dated.exceedance_risk(118, **span)["median"].item()
+        for span in ({"at": months, "years": 2}, {"at": {"time": ["1990-07-01", "1991-07-01"]}})
+    )
+    assert by_month == pytest.approx(by_year, rel=0.01)
+
+
+def test_the_maxima_of_months_make_up_a_year():
+    table = pd.MultiIndex.from_product([range(1961, 2021), range(12)], names=["year", "month"])
+    table = table.to_frame(index=False).assign(summer=lambda t: t["month"].between(5, 7) * 1.0)
+    table["y"] = genextreme.rvs(0.1, 20 + 10 * table["summer"], 2, random_state=0)
+    fit = pse.GEV("y ~ summer", blocks_per_year=12).fit(table, **QUICK)
+    start, _, rise, _, scale, shape = fit.draws().to_numpy().T
+    level = fit.return_level(50, per_draw=True)[50]
+    winter, summer = (genextreme.cdf(level, -shape, start + rise * on, scale) for on in (0, 1))
+    np.testing.assert_allclose(winter**9 * summer**3, 0.98)
+
+
+def test_a_gpds_rate_follows_its_formula():
+    data, settings = (
+        warming_summers(np.random.default_rng(1)),
+        {"threshold": 32, "decluster": False},
+    )
+    model = pse.GPD("y ~ gmst", months=(6, 7, 8), **settings)
+    change = model.fit(data, **QUICK).attribution(
+        35, factual={"gmst": 1.2}, counterfactual={"gmst": 0}
+    )
+    assert change.loc["intensity_change", "lower"] < 2.4 < change.loc["intensity_change", "upper"]
+    # A Poisson regression's estimates match the total count, and its total over the covariate.
+    years = data.assign(count=data["y"] > 32).groupby("gmst")["count"].sum()
+    start, slope = model.mle(data).estimates["estimate"][["log_rate[Intercept]", "log_rate[gmst]"]]
+    errors = years - np.exp(start + slope * years.index.to_numpy())
+    assert [errors.sum(), errors @ years.index] == pytest.approx([0, 0], abs=0.01)
+    peaks = data.query("y > 32")
+    with pytest.raises(pse.InputError, match=r'exposure=.*rate="~ 1"'):
+        pse.GPD("y ~ gmst", years=100, **settings).fit(peaks)
+    stated = pse.GPD("y ~ gmst", exposure={"gmst": years.index}, **settings).mle(peaks)
+    np.testing.assert_allclose(stated.estimates, model.mle(data).estimates, rtol=1e-3)
+    constant = pse.GPD("y ~ gmst", years=100, rate="~ 1", **settings).mle(peaks)
+    assert constant.estimates.loc["rate", "estimate"] == pytest.approx(len(peaks) / 100)
+
+
+def test_the_bound_of_a_ratio_is_stable_where_the_event_is_seldom_possible():
+    gmst = np.linspace(0, 1.2, 71)
+    data = pd.DataFrame(
+        {"gmst": gmst, "y": genextreme.rvs(0.4, 30 + 2 * gmst, 1.5, random_state=3)}
+    )
+    event = {"level": data["y"].max() + 5, "factual": {"gmst": 1.2}, "counterfactual": {"gmst": 0}}
+    model, bounds = pse.GEV("y ~ gmst"), []
+    for seed in range(4):
+        table = model.fit(data, seed=seed, method="importance").attribution(**event)
+        assert table["undefined_share"].iloc[0] > 0.9
+        assert "given that the event is possible" in repr(table)
+        bounds.append(table["lower"].iloc[0])
+    assert max(bounds) < 1.2 * min(bounds)
+    many = model.fit(data, seed=1, method="importance", draws=100_000)
+    ratios = many.attribution(**event, per_draw=True)["probability_ratio"].dropna()
+    assert np.mean(bounds) == pytest.approx(ratios.quantile(0.025, "nearest"), rel=0.25)
+
+
+def test_a_span_shares_its_years_among_its_rows(trend_fit):
+    at, draws = {"year": [1960, 1990]}, trend_fit.draws()
+    risks = trend_fit.exceedance_risk(118, at=at, years=10, per_draw=True)[118]
+    location = draws["location[Intercept]"] + 1960 * draws["location[year]"]
+    later = location + 30 * draws["location[year]"]
+    first, second = (
+        genextreme.cdf(118, -draws["shape"], m, draws["scale"]) for m in (location, later)
+    )
+    np.testing.assert_allclose(risks, 1 - (first * second) ** 5, atol=1e-10)
+
+
+def test_short_blocks_count_in_history_in_priors_and_in_plotting_positions():
+    table = pd.DataFrame({"y": genextreme.rvs(0, 30, 2, size=120, random_state=0)})
+    monthly = pse.GEV("y ~ 1", blocks_per_year=12, history={"years": 5, "threshold": 38})
+    yearly = pse.GEV("y ~ 1", history={"years": 60, "threshold": 38})
+    np.testing.assert_allclose(monthly.mle(table).estimates, yearly.mle(table).estimates, 1e-5)
+    fit = pse.GEV("y ~ 1", blocks_per_year=12).fit(table, **QUICK)
+    assert fit.observed_levels()["period"].max() == pytest.approx(10 / 0.56 + 0.5, rel=0.01)
+    expert = pse.QuantilePrior([pse.Gamma(400, 10), pse.Gamma(50, 10), pse.Gamma(50, 10)])
+    prior = pse.GEV("y ~ 1", blocks_per_year=12, prior={"quantiles": expert})
+    found = prior.sample_prior(table, seed=1).return_level(10)["median"].item()
+    assert found == pytest.approx(40, rel=0.01)
