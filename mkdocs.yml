@@ -42,6 +42,7 @@ nav:
       - data.md
       - fits.md
       - extremes.md
+      - records.md
       - thresholds.md
       - markov.md
       - additive.md

@@ -13,6 +13,7 @@ from pystanevt.extremes.data.exceedances import SortedRows
 from pystanevt.extremes.models.thresholds import GPD
 from pystanevt.extremes.records.record import name_of
 from pystanevt.inputs import options
+from pystanevt.inputs.codes import Missing, declare
 from pystanevt.inputs.columns import as_table
 from pystanevt.results.tables import INTERVAL
 
@@ -72,6 +73,7 @@ def scan_thresholds(
     thresholds: Any = None,
     *,
     period: float = 100,
+    missing: Missing = None,
     seed: int | None = None,
     **settings: Any,
 ) -> ThresholdScan:
@@ -85,6 +87,8 @@ def scan_thresholds(
         By default up to 15, from one that 10% of the values pass to one with 15 peaks.
     period : float
         The return period whose level is followed, in years.
+    missing : float, list or dict, optional
+        As in `Model.fit`.
     seed : int, optional
         The same seed gives the same tables.
     **settings
@@ -100,7 +104,7 @@ def scan_thresholds(
     known = [field.name for field in fields(GPD) if field.name not in ("formula", "threshold")]
     options.check_known("option", settings, known)
     name = name_of(series)
-    data = as_table(series.to_frame(name), "series")
+    data = declare(as_table(series.to_frame(name), "series"), missing)
     model = GPD(f"`{name}` ~ 1", threshold=0, **settings)
     if thresholds is None:
         levels = _default_thresholds(model, data)

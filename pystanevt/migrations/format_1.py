@@ -12,6 +12,7 @@ import numpy as np
 from pystanevt.additive.models import GaussianAR1
 from pystanevt.extremes.models.gev import GEV
 from pystanevt.extremes.models.thresholds import GPD, PointProcess
+from pystanevt.extremes.records.season import in_seasonal_order
 from pystanevt.inference.diagnostics import Diagnostics
 from pystanevt.inference.draws import Draws
 from pystanevt.inference.sampling import Run
@@ -33,6 +34,9 @@ def from_format_1(contents: dict[str, Any]) -> dict[str, Any]:
     """Return the ``model``, the ``prepared`` data and the ``run``."""
     kind, lacking, prepare = _KINDS[contents["model"]]
     arguments = lacking | contents["arguments"]
+    if isinstance(months := arguments.get("months"), tuple) and len(months) < 12:
+        # The order of a season's months did not matter.
+        arguments["months"] = in_seasonal_order(months)
     if kind is not MarkovChain:
         arguments["prior"] = Priors(arguments["prior"])
     model, diagnostics = restore(kind, arguments), Diagnostics(**contents["diagnostics"])

@@ -163,7 +163,7 @@ CASES = {
     ),
     "point process, rounded": (
         pse.PointProcess(
-            "y ~ 1", threshold=28, years=12, resolution=1, decluster=False, prior=STATIONARY
+            "y ~ 1", threshold=28, years=12, resolution=1, peaks=True, prior=STATIONARY
         ),
         ROUNDED,
         rounded_process,

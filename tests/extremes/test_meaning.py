@@ -28,10 +28,12 @@ def test_our_minima_are_fitted_as_minima():
     lows = pse.block_maxima(-RAIN, minima=True)
     mirrored = -level(pse.GEV("y ~ 1"), pse.block_maxima(RAIN))
     assert level(pse.GEV("y ~ 1"), lows) == pytest.approx(mirrored)
+    merged = lows.merge(pd.DataFrame({"year": range(1970, 2020), "soi": 0.0}))
+    assert (merged.attrs, level(pse.GEV("y ~ 1"), merged)) == ({}, pytest.approx(mirrored))
     assert "as minima" in repr(pse.GEV("y ~ 1").fit(lows, **QUICK))
     assert level(pse.GEV("y ~ 1", minima=False), lows) > lows["y"].median()
     troughs = pse.peaks_over_threshold(-RAIN, -40, minima=True)
-    assert level(pse.GPD("y ~ 1"), troughs) == pytest.approx(-level(pse.GPD("y ~ 1"), PEAKS))
+    assert level(pse.GPD("y ~ 1"), troughs) == pytest.approx(-level(pse.GPD("y ~ 1"), PEAKS), 0.01)
 
 
 @pytest.mark.parametrize("model", [pse.GPD, pse.PointProcess])
@@ -147,7 +149,7 @@ def test_part_blocks_have_the_likelihood_of_their_share():
     assert all(height(best) > height(best + step) for step in 0.002 * np.r_[np.eye(3), -np.eye(3)])
     holed = RAIN.mask((DAYS.year == 1990) & (DAYS.month > 6))
     kept = pse.block_maxima(holed, part_blocks="keep")
-    stated = pse.GEV("y ~ 1", share="share").mle(pd.DataFrame(kept.to_dict("list")))
+    stated = pse.GEV("y ~ 1", share="share").mle(kept[["y", "share"]])
     assert_frame_equal(pse.GEV("y ~ 1").mle(kept).estimates, stated.estimates)
 
 

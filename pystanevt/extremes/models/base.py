@@ -22,6 +22,7 @@ from pystanevt.extremes.data.settings import ExtremesSettings
 from pystanevt.extremes.distributions.gev import Gev
 from pystanevt.extremes.predictor.misfit import Misfits
 from pystanevt.extremes.predictor.regression import LocationScale, OnFloor, Regression
+from pystanevt.extremes.records.series import holds_minima
 from pystanevt.formula.parser import parse
 from pystanevt.formula.terms import Formula
 from pystanevt.inference.draws import Draws
@@ -32,6 +33,7 @@ from pystanevt.inference.parameters import check_prior_names
 from pystanevt.inference.problem import DensityProblem
 from pystanevt.inference.sampling import Run
 from pystanevt.inputs import options
+from pystanevt.inputs.codes import Missing, declare
 from pystanevt.model import FitT_co, Model, read_table
 from pystanevt.priors import Prior, Priors
 
@@ -62,12 +64,12 @@ class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
             raise InputError("Give a prior to 'scale' or to 'log_scale[Intercept]', not to both.")
         shape_parameter(settings.stated)
 
-    def mle(self, data: pd.DataFrame) -> MaximumLikelihood:
+    def mle(self, data: Any, *, missing: Missing = None) -> MaximumLikelihood:
         """Fit by maximum likelihood. Fixed values and bounds hold; other priors are ignored.
 
         Parameters
         ----------
-        data : pandas.DataFrame
+        data, missing
             As in `fit`.
 
         Returns
@@ -80,7 +82,8 @@ class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
         SamplingError
             If the likelihood has no maximum inside the bounds.
         """
-        return maximise(self.problem(self.prepare(read_table(self, data))).likelihood())
+        prepared = self.prepare(declare(read_table(self, data), missing))
+        return maximise(self.problem(prepared).likelihood())
 
     @cached_property
     @abstractmethod
@@ -148,7 +151,7 @@ class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
 
     def _settings_for(self, data: pd.DataFrame) -> ExtremesSettings:
         """Return the settings, with the direction that the table carries unless one was stated."""
-        if self.minima is None and data.attrs.get("extreme", {}).get(self.response) == "minimum":
+        if self.minima is None and holds_minima(data, self.response):
             return replace(self.settings, sign=-1)
         return self.settings
 

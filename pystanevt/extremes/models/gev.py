@@ -139,7 +139,8 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
         )
 
     def prepare(self, data: pd.DataFrame) -> GevData[Maxima]:
-        share = self.share or data.attrs.get("share")
+        kept_parts = {"share", "coverage"} <= set(data.columns)  # as block_maxima writes them
+        share = self.share or ("share" if kept_parts else None)
         if share and (self.block or self.bounds):
             raise InputError("Part blocks need one exact value each: leave out block and bounds.")
         meaning = self.block, self.largest, self.bounds, self.history, self.member, share

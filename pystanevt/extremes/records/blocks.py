@@ -13,7 +13,7 @@ from pystanevt.extremes.records.gridded import gridded_maxima
 from pystanevt.extremes.records.part_blocks import PartBlocks, block_tops
 from pystanevt.extremes.records.peaks import refuse_unnamed_season
 from pystanevt.extremes.records.record import Record
-from pystanevt.extremes.records.series import as_series, event_table, meaning
+from pystanevt.extremes.records.series import add_meaning, as_series, event_table
 from pystanevt.inputs import options
 from pystanevt.inputs.codes import Missing
 from pystanevt.inputs.columns import as_table, column
@@ -131,9 +131,8 @@ def block_maxima(
     parts.refuse_lost_record(np.array(extremes), np.array(wanted), names, sign)
     table = pd.concat(tables, ignore_index=True) if member else tables[0]
     left_out = {key: share for key, whole, share, _ in blocks if not whole}
-    table.attrs = {"left_out": left_out, **meaning(one, sign, days)}
-    if parts.rule == "keep":
-        table.attrs["share"] = "share"
+    table.attrs = {"left_out": left_out}
+    add_meaning(table, one, sign, days)
     if left_out:
         listed = ", ".join(f"{year} ({share:.0%})" for year, share in left_out.items())
         why = f"under {parts.least:.0%}" if parts.rule != "keep" else "none of the extremes' season"

@@ -15,7 +15,7 @@ from pystanevt.extremes.records.clusters import (
 )
 from pystanevt.extremes.records.part_blocks import least_coverage
 from pystanevt.extremes.records.record import Record
-from pystanevt.extremes.records.series import as_series, event_table, meaning
+from pystanevt.extremes.records.series import add_meaning, as_series, event_table
 from pystanevt.inputs import options
 from pystanevt.inputs.codes import Missing
 from pystanevt.inputs.columns import numbers
@@ -78,7 +78,7 @@ def peaks_over_threshold(
     peaks, sizes = cluster_peaks(sign * values[passed], record.days(passed), run)
     table = event_table(series, record, passed[peaks], values, exceedances=sizes)
     refuse_unnamed_season(record, months)
-    table.attrs.update(meaning(series, sign, days))
+    add_meaning(table, series, sign, days)
     if not np.ndim(threshold):
         table.attrs["threshold"] = float(threshold)
     if not record.lists_events:

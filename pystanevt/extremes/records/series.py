@@ -9,7 +9,7 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.extremes.records.record import Record
 from pystanevt.inputs.codes import Missing, declare
-from pystanevt.inputs.columns import as_table, column, without_empty_rows
+from pystanevt.inputs.columns import as_table, column, has_column, without_empty_rows
 from pystanevt.inputs.dates import looks_like_dates
 from pystanevt.inputs.frames import DECLARED, name_of
 from pystanevt.inputs.options import listing
@@ -54,15 +54,24 @@ def event_table(
     return pd.DataFrame({"year": years, name: values[places], "time": times} | more)
 
 
-def meaning(series: pd.Series, sign: int, days: float | None) -> dict[Hashable, Any]:
-    """Return the ``attrs`` that tell a model what a table of this series' extremes holds."""
+def add_meaning(table: pd.DataFrame, series: pd.Series, sign: int, days: float | None) -> None:
+    """Tell a model what a table of this series' extremes holds."""
     name = name_of(series)
+    if sign < 0:  # unlike attrs, a column outlasts a merge with covariates, or a file
+        table[f"{name}_extreme"] = "minimum"
     attrs: dict[Hashable, Any] = {"extreme": {name: "maximum" if sign > 0 else "minimum"}}
     if days is not None:
         attrs["days"] = float(days)
     if name in series.attrs.get(DECLARED, ()):
         attrs[DECLARED] = [name]
-    return attrs
+    table.attrs.update(attrs)
+
+
+def holds_minima(table: pd.DataFrame, name: str) -> bool:
+    """Say whether `add_meaning` marked a column as minima."""
+    if has_column(table, mark := f"{name}_extreme"):
+        return bool((column(table, mark) == "minimum").any())
+    return table.attrs.get("extreme", {}).get(name) == "minimum"
 
 
 def _only_values(data: Any) -> pd.Series:
