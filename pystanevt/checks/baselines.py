@@ -1,5 +1,7 @@
 """Forecasts that need no model, for a model to beat. Each is learnt from the training rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import scipy
@@ -16,7 +18,8 @@ def baseline_scores(
 ) -> dict[str, pd.DataFrame]:
     """Score the rows ``test`` by a uniform, a historical and a persistence forecast.
 
-    Persistence starts from the last training row, or if ``stepwise`` from any row before.
+    The last two are each series' own. Persistence starts from the last training row, or if
+    ``stepwise`` from any row before.
     """
     observed = np.flatnonzero(~np.isnan(layout.y))
     times = np.arange(len(layout.y)) if layout.times is None else np.nan_to_num(layout.times)
@@ -29,28 +32,79 @@ def baseline_scores(
     ranks[counted[Timeline.of(layout.series[counted], times[counted]).order]] = range(len(counted))
     lags = np.clip(ranks[test] - ranks[before], 1, _LONGEST_LAG)[followed]
     timeline = Timeline.of(layout.series[train], times[train])
-    past, series = layout.y[train][timeline.order], timeline.series
-    changes = {lag: (past[lag:] - past[:-lag])[series[lag:] == series[:-lag]] for lag in set(lags)}
+    past = _Past(layout.y[train][timeline.order], timeline.series, layout.series.max() + 1)
 
-    y, last = pd.Series(layout.y[test], test), layout.y[before[followed]]
+    y, series = pd.Series(layout.y[test], test), layout.series[test]
+    last = layout.y[before[followed]]
     if count := layout.states:
-        y = y.astype(int)
-        shares = (np.bincount(past.astype(int), minlength=count) + 1) / (len(past) + count)
-        stays = {lag: (np.sum(d == 0) + 1) / (len(d) + count) for lag, d in changes.items()}
-        stay = np.array([stays[lag] for lag in lags])[:, None]
-        persisting = np.where(last[:, None] == np.arange(count), stay, (1 - stay) / (count - 1))
+        y, shares = y.astype(int), past.shares(count)[series]
+        stays = {lag: past.chances_of_staying(lag, count) for lag in set(lags)}
+        stay = np.array([stays[lag][own] for lag, own in zip(lags, series[followed], strict=True)])
+        same = last[:, None] == np.arange(count)
+        others = shares[followed] * ~same
+        leaving = others * ((1 - stay) / others.sum(axis=1))[:, None]
         return {
             "uniform": StateForecast(y, np.full((len(y), count), 1 / count)).scores(),
-            "historical": StateForecast(y, np.tile(shares, (len(y), 1))).scores(),
-            "persistence": StateForecast(y[followed], persisting).scores(),
+            "historical": StateForecast(y, shares).scores(),
+            "persistence": StateForecast(y[followed], leaving + same * stay[:, None]).scores(),
         }
-    sds = {lag: np.sqrt(np.mean(d**2)) if d.any() else past.std() for lag, d in changes.items()}
-    margin = np.ptp(past) / (len(past) - 1)
+    means, spreads = past.means_and_sds()
+    sds = {lag: past.sds_of_change(lag) for lag in set(lags)}
+    sd = np.array([sds[lag][own] for lag, own in zip(lags, series[followed], strict=True)])
+    margin = np.ptp(past.y) / (len(past.y) - 1)
     return {
-        "uniform": _uniform(y, past.min() - margin, past.max() + margin),
-        "historical": _normal(y - past.mean(), past.std(ddof=1)),
-        "persistence": _normal(y[followed] - last, np.array([sds[lag] for lag in lags])),
+        "uniform": _uniform(y, past.y.min() - margin, past.y.max() + margin),
+        "historical": _normal(y - means[series], spreads[series]),
+        "persistence": _normal(y[followed] - last, sd),
     }
+
+
+@dataclass(frozen=True)
+class _Past:
+    """Training values in order of series and time. Each method has an answer for each series.
+
+    A series with few values leans on the others, and one with none takes their answer.
+    """
+
+    y: np.ndarray
+    series: np.ndarray
+    series_count: int
+
+    def shares(self, states: int) -> np.ndarray:
+        cells = self.series * states + self.y.astype(int)
+        counts = np.bincount(cells, minlength=self.series_count * states).reshape(-1, states)
+        return _smoothed(counts, counts.sum(axis=1, keepdims=True), states)
+
+    def chances_of_staying(self, lag: int, states: int) -> np.ndarray:
+        changes, series = self._changes(lag)
+        return _smoothed(self._totals(series, changes == 0), self._totals(series), states)
+
+    def means_and_sds(self) -> tuple[np.ndarray, np.ndarray]:
+        sizes = self._totals(self.series)
+        means = self._totals(self.series, self.y) / np.maximum(sizes, 1)
+        squares = self._totals(self.series, (self.y - means[self.series]) ** 2)
+        known = (sizes > 0) & squares.any()
+        within = squares.sum() / max(len(self.y) - np.count_nonzero(sizes), 1)
+        sds = np.sqrt((squares + within) / np.maximum(sizes, 1))
+        return np.where(known, means, self.y.mean()), np.where(known, sds, self.y.std(ddof=1))
+
+    def sds_of_change(self, lag: int) -> np.ndarray:
+        changes, series = self._changes(lag)
+        pooled = np.mean(changes**2) if changes.any() else self.y.var()
+        return np.sqrt((self._totals(series, changes**2) + pooled) / (self._totals(series) + 1))
+
+    def _changes(self, lag: int) -> tuple[np.ndarray, np.ndarray]:
+        within = self.series[lag:] == self.series[:-lag]
+        return (self.y[lag:] - self.y[:-lag])[within], self.series[lag:][within]
+
+    def _totals(self, series: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(series, values, self.series_count)
+
+
+def _smoothed(counts: np.ndarray, totals: np.ndarray, states: int) -> np.ndarray:
+    """Return each series' shares, with one more observation for each state, like the others'."""
+    others = (counts.sum(axis=0) - counts + 1) / (totals.sum() - totals + states)
+    return (counts + states * others) / (totals + states)
 
 
 def _uniform(y: pd.Series, low: float, high: float) -> pd.DataFrame:

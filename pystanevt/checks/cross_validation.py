@@ -12,7 +12,7 @@ from pystanevt.checks import folds as cutting
 from pystanevt.checks.baselines import baseline_scores
 from pystanevt.checks.scores import standard_error
 from pystanevt.console import progress_bar, warn
-from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError
+from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError, MisfitWarning
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_table, by_position
 from pystanevt.inputs.layout import Layout
@@ -106,7 +106,8 @@ def cross_validate(
     """Score a model on rows that it has not seen, beside three simple forecasts.
 
     Each fold is fitted from its training rows alone, so its knots, its scaling and its default
-    priors know nothing of the others.
+    priors know nothing of the others. The historical and persistence forecasts are learnt for
+    each series.
 
     Parameters
     ----------
@@ -188,6 +189,7 @@ def _score_fold(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", ExtrapolationWarning)
+        warnings.simplefilter("ignore", MisfitWarning)  # the scores show what a misfit costs
         fit: AnyFit = model.fit(layout.data[fold.train], seed=seed, progress=False, **settings)
         scores = fit.predictor.forecast(test, stepwise=stepwise).scores().dropna()
     found = {"model": scores}

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from datetime import date
 from functools import cached_property
-from typing import Any
+from numbers import Real
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,7 @@ from pystanevt.markov.data.settings import ChainSettings, place_of
 from pystanevt.markov.fit import MarkovFit
 from pystanevt.markov.kernels.steps import DirichletKernel
 from pystanevt.markov.predictor.chain import ChainPredictor
-from pystanevt.markov.prior import MAX_STATES, TINY, square_table
+from pystanevt.markov.prior import MAX_STATES, TINY, default_prior, square_table
 from pystanevt.markov.problem.chain import ChainProblem
 from pystanevt.markov.simulation import Sequences, simulate_sequences
 from pystanevt.model import Model
@@ -43,9 +45,19 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
         By default it is found from the gaps, and the fit states it.
     round_times : bool
         Round each gap to the nearest whole step, and to at least one. Otherwise times that do
-        not fall on the step are refused.
-    prior : array or pandas.DataFrame, optional
-        K x K concentrations, such as those of `rbf_prior`; 0 forbids a move. By default all 1.
+        not fall on the step are refused. Without ``step``, one is chosen that changes the total
+        follow-up by under 1%.
+    count : str or False, optional
+        The column of pairs that says how often each was seen; by default ``count``, if there is
+        one. False says that each row is one move.
+    changes_until : time, str or False, optional
+        Declares a log that has a row only when a state begins, and says when observation ended:
+        a time, or the name of a column that holds one for each series. The stays are filled in.
+        False says that rows without any stay are ordinary observations.
+    prior : float, array or pandas.DataFrame, optional
+        One concentration for every move (1 is the uniform prior), or K x K of them, such as
+        those of `rbf_prior`; 0 forbids a move. By default each row is worth one move across the
+        median gap, of which half stays and half is shared among the other states.
     forbidden : list of pairs
         Moves ``(from, to)`` that cannot happen in one step.
     absorbing : list
@@ -55,7 +67,8 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
     --------
     >>> import pandas as pd
     >>> counts = pd.DataFrame([[7, 1], [2, 2]], ["dry", "wet"], ["dry", "wet"])
-    >>> MarkovChain(["dry", "wet"]).fit(counts).transition_matrix().loc["dry", "wet"].item()
+    >>> uniform = MarkovChain(["dry", "wet"], prior=1)
+    >>> uniform.fit(counts).transition_matrix().loc["dry", "wet"].item()
     0.2
     """
 
@@ -66,6 +79,8 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
     series: str | None = None
     step: Any = None
     round_times: bool = False
+    count: str | Literal[False] | None = None
+    changes_until: Any = None
     prior: Any = None
     forbidden: Sequence[tuple[Any, Any]] = ()
     absorbing: Sequence[Any] = ()
@@ -76,7 +91,12 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
         if self.state is None:
             raise InputError("state must be the name of a column, not None.")
         options.check_columns(state=self.state, time=self.time, series=self.series)
-        if self.prior is not None:
+        if self.count is not False:
+            options.check_columns(count=self.count)
+        self._set(changes_until=_checked_end(self.changes_until, self.time))
+        if isinstance(self.prior, Real):
+            self._set(prior=options.number("prior", self.prior, 0))
+        elif self.prior is not None:
             table = square_table("prior", self.prior, self.states)
             self._set(prior=tuple(map(tuple, table.tolist())))
         if any(isinstance(move, str) or np.shape(move) != (2,) for move in self.forbidden):
@@ -137,19 +157,31 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
     def settings(self) -> ChainSettings:
         """What the model hands to its parts."""
         size = len(self.states)
-        table = np.ones((size, size)) if self.prior is None else np.array(self.prior)
+        table = np.full((size, size), 1.0 if self.prior is None else self.prior)
         table = np.where(table > 0, np.maximum(table, TINY), 0)
         for origin, destination in self.forbidden:
             table[place_of(origin, self.states), place_of(destination, self.states)] = 0
         for place in (place_of(state, self.states) for state in self.absorbing):
             table[place] = np.arange(size) == place
-        columns = self.state, self.time, self.series
         return ChainSettings(
-            tuple(self.states), *columns, self.step, self.round_times, table, self.prior is not None
+            states=tuple(self.states),
+            state=self.state,
+            time=self.time,
+            series=self.series,
+            step=self.step,
+            round_times=self.round_times,
+            count=self.count,
+            changes_until=self.changes_until,
+            concentration=default_prior(table > 0) if self.prior is None else table,
+            prior_stated=self.prior is not None,
         )
 
     def prepare(self, data: pd.DataFrame) -> ChainData:
         return ChainData.read(self.settings, data)
+
+    def prepare_simulated(self, simulated: pd.DataFrame, like: ChainData) -> ChainData:
+        # Simulated rows are clean, and hold their stays.
+        return ChainData.read(replace(self.settings, count=None, changes_until=False), simulated)
 
     def problem(
         self, prepared: ChainData, *, prior_only: bool = False, omit: int | None = None
@@ -176,11 +208,20 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
                 f"Cross-validation needs sequences, with the column {self.state!r}. For pairs or "
                 "counts, use fit.loo()."
             )
+        if self.settings.of_changes:
+            raise InputError(
+                "A log of changes cannot be cut into folds. Cross-validate fit.data, which has "
+                "the stays filled in, with a model that has no changes_until."
+            )
         check_own_time(time, self.time)
         codes = self.settings.read_states(column(data, self.state)).codes
         y = np.where(codes < 0, np.nan, codes)
-        layout = Layout.of_series(data, y, self.time, self.series, self.step)
-        return replace(layout, states=len(self.states))
+        # The whole table settles the step and the meaning of the rows, for every fold.
+        step, held = self.step, dict[str, Any](changes_until=False)
+        if self.time and self.round_times and step is None:
+            step = held["step"] = self.prepare(data).clock.as_step()
+        layout = Layout.of_series(data, y, self.time, self.series, step)
+        return replace(layout, states=len(self.states), settings=layout.settings | held)
 
     def named_values(self, values: Any) -> Any:
         if np.ndim(values) != 2:
@@ -191,10 +232,28 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
     def __repr__(self) -> str:
         table = pd.DataFrame(self.settings.concentration, list(self.states), list(self.states))
         shown = table.to_string(float_format="{:.3g}".format, max_rows=12, max_cols=12)
-        return "\n".join([*self.equations(), "Prior: Dirichlet rows, with concentrations", shown])
+        lines = [*self.equations(), "Prior: Dirichlet rows, with concentrations", shown]
+        if self.prior is None:
+            lines.append("If the median gap is m steps, each stay's concentration rises by m - 1.")
+        return "\n".join(lines)
 
     def _own_labels(self, states: Iterable[Any]) -> tuple[Any, ...]:
         return tuple(self.states[place_of(state, self.states)] for state in states)
+
+
+def _checked_end(until: Any, time: str | None) -> float | str | Literal[False] | None:
+    if until is None or until is False:
+        return until
+    if time is None:
+        raise InputError("A log of changes needs the column of its times: name it with time=.")
+    if isinstance(until, str | date | np.datetime64 | pd.Period):
+        return str(until)
+    if isinstance(until, bool) or not isinstance(until, Real):
+        raise InputError(
+            "changes_until must be the time at which observation ended, or the name of a column "
+            f"that holds it, not {until!r}."
+        )
+    return options.number("changes_until", until)
 
 
 def _checked_states(states: Any) -> tuple[Any, ...]:

@@ -28,13 +28,18 @@ def predict(fit: ChainParts, new: Any = None, *, interval: float = 0.95) -> pd.D
     new : pandas.DataFrame or dict, optional
         Series and times, or pairs' ``from`` and ``gap``. By default, the fitted rows.
     interval : float
-        Not used: the probabilities already allow for all uncertainty.
+        Cannot be changed: the probabilities already allow for all uncertainty.
 
     Returns
     -------
     pandas.DataFrame
         A column for each state, with the index of ``new``; missing where nothing came before.
     """
+    if options.number("interval", interval, 0, 1) != 0.95:
+        raise InputError(
+            "A chain predicts probabilities, which have no interval. Leave interval= out, or use "
+            "transitions(steps, interval=...) for the intervals of the matrix."
+        )
     rows = _rows(fit, new)
     found = fit.predictor.probabilities(fit.predictor.history.moves(rows))
     return pd.DataFrame(found, rows.index, fit.prepared.settings.index)

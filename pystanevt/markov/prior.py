@@ -50,6 +50,19 @@ def rbf_prior(K: int, alpha: float = 1, length_scale: float = 1, floor: float = 
     return np.maximum(floor + above_floor, TINY)
 
 
+def default_prior(allowed: np.ndarray, gap: int = 1) -> np.ndarray:
+    """Return concentrations that are worth one move across the typical ``gap``, in steps.
+
+    Half of that move stays, which is Jeffreys' prior for staying against leaving, however many
+    states there are. The other half is shared among the ways to leave. A gap's other steps all
+    stay, so the prior rate of leaving in a unit of time does not depend on the step.
+    """
+    stays = np.diag(allowed.diagonal())
+    leaves = allowed & ~stays
+    leaving = np.where(allowed.diagonal(), 0.5, 1) / np.maximum(leaves.sum(axis=1), 1)
+    return leaves * leaving[:, None] + stays * (gap - 0.5)
+
+
 def square_table(name: str, table: Any, states: Sequence[Any]) -> np.ndarray:
     """Return a K x K table of numbers that are not negative. Labels, if any, give the order."""
     size, texts = len(states), [label_text(state) for state in states]

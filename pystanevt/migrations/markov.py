@@ -1,5 +1,6 @@
 """Chains of format 1."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -11,12 +12,15 @@ from pystanevt.markov.data.prepared import ChainData
 from pystanevt.markov.models import MarkovChain
 
 # The arguments that a file may lack, with the values that keep its answers.
-ARGUMENTS: dict[str, Any] = {}
+ARGUMENTS: dict[str, Any] = {"count": None, "changes_until": None}
 
 
 def prepared(model: MarkovChain, rows: pd.DataFrame, state: dict[str, Any]) -> ChainData:
-    """Return the prepared data."""
-    settings, clock = model.settings, Clock(**state["clock"])
+    """Return the prepared data. A model that states no prior is given the uniform one it had."""
+    stated = model.prior is not None
+    if not stated:
+        vars(model)["prior"] = 1.0
+    settings, clock = replace(model.settings, prior_stated=stated), Clock(**state["clock"])
     if settings.holds_pairs(rows):
         return ChainData(settings, rows, clock, pair_moves(settings, clock, rows).complete())
     calendar = Calendar(model.time, model.series, clock)

@@ -11,7 +11,7 @@ import scipy
 from pystanevt.chunks import check_size
 from pystanevt.errors import InputError
 from pystanevt.inputs.clock import Clock
-from pystanevt.inputs.columns import cite, column, has_column, label_codes, numbers
+from pystanevt.inputs.columns import label_codes
 from pystanevt.inputs.timeline import Calendar, Timeline
 from pystanevt.markov.data.settings import ChainSettings
 from pystanevt.markov.kernels.powers import possible
@@ -66,23 +66,6 @@ class Moves:
         first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
         totals = np.bincount(codes, self.count, len(keys)).astype(np.int64)
         return replace(self[first], count=totals)[np.argsort(keys)]
-
-
-def read_pairs(settings: ChainSettings, data: pd.DataFrame) -> pd.DataFrame:
-    """Return clean columns ``from to gap count``. All but the first may be absent."""
-    reached = column(data, "to") if has_column(data, "to") else pd.Series(np.nan, data.index)
-    clean: dict[str, Any] = {"from": settings.read_states(column(data, "from"))}
-    clean["to"] = settings.read_states(reached)
-    if isinstance(settings.step, str):
-        raise InputError("Pairs give their gaps as numbers, so step must be a number or left out.")
-    for name, demand in (("gap", "positive numbers"), ("count", "whole numbers, none negative")):
-        values = numbers(column(data, name)) if has_column(data, name) else np.ones(len(data))
-        wrong = ~(values > 0) if name == "gap" else ~(values >= 0) | (values != values.round())
-        if wrong.any():
-            where = cite(column(data, name), wrong)
-            raise InputError(f"Column {name!r} must hold {demand}, but has {where}.")
-        clean[name] = values
-    return pd.DataFrame(clean, index=data.index)
 
 
 def pair_moves(settings: ChainSettings, clock: Clock, pairs: pd.DataFrame) -> Moves:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,10 @@ MAX_GAP = 1_000_000
 @stored
 @dataclass(frozen=True)
 class ChainSettings:
-    """`MarkovChain` describes most settings. ``concentration`` is 0 for a forbidden move."""
+    """`MarkovChain` describes most settings. ``concentration`` is 0 for a forbidden move.
+
+    A default ``concentration`` is for gaps of one step, until the prepared data suit it to theirs.
+    """
 
     states: tuple[Any, ...]
     state: str
@@ -29,6 +32,8 @@ class ChainSettings:
     series: str | None
     step: float | str | None
     round_times: bool
+    count: str | Literal[False] | None
+    changes_until: float | str | Literal[False] | None
     concentration: np.ndarray
     prior_stated: bool
 
@@ -51,6 +56,11 @@ class ChainSettings:
     def pairs(self) -> pd.MultiIndex:
         """Each ``(from, to)``, row by row."""
         return pd.MultiIndex.from_product([self.index] * 2, names=["from", "to"])
+
+    @property
+    def of_changes(self) -> bool:
+        """Whether the rows are declared to be a log of changes."""
+        return self.changes_until is not None and self.changes_until is not False
 
     def labelled(self, matrix: np.ndarray) -> pd.DataFrame:
         """Return a K x K table with the states as its labels."""
@@ -80,11 +90,14 @@ class ChainSettings:
         as_text = texts.get_indexer(pd.Index(map(label_text, found)))
         as_number = texts.get_indexer(pd.Index(map(label_text, values)))
         places = np.where(as_text < 0, as_number, as_text)
-        if (strange := (places < 0) & (foreign | ~np.isnan(values))).any():
+        # "None" is a way to write a missing value, unless it may be the state "none".
+        folded = {text.casefold() for text in self.texts}
+        misspelt = np.array([label_text(value).casefold() in folded for value in found], bool)
+        if (strange := (places < 0) & (foreign | misspelt | ~np.isnan(values))).any():
             raise InputError(
                 f"Column {series.name!r} has {cite(series, np.append(strange, False)[codes])}, "
-                f"which is not among the states: {options.listing(self.states)}. Add it to them, "
-                "or set it to NaN if it is missing."
+                f"which is not among the states: {options.listing(self.states)}. Correct its "
+                "spelling, add it to them, or set it to NaN if it is missing."
             )
         return pd.Categorical.from_codes(np.append(places, -1)[codes], texts)
 
@@ -99,8 +112,8 @@ class ChainSettings:
             raise InputError(
                 f"With a step of {step}, the gap before {place(first)} is {steps[first]:.4g} "
                 f"steps, and {np.sum(~whole)} gaps in all are not whole. Give a smaller step= "
-                "that every time falls on, or pass round_times=True to round each gap to the "
-                "nearest step."
+                "that every time falls on, or pass round_times=True and no step=, to round each "
+                "gap to a step that is chosen to be short enough."
             )
         if steps.max(initial=0) > MAX_GAP:
             raise InputError(

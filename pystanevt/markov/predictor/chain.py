@@ -15,6 +15,7 @@ from pystanevt.markov.data.prepared import ChainData
 from pystanevt.markov.kernels.base import Kernel
 from pystanevt.markov.kernels.steps import DirichletKernel
 from pystanevt.markov.predictor.history import History
+from pystanevt.markov.predictor.misfits import misfits
 from pystanevt.markov.prior import TINY
 from pystanevt.model import AnyModel
 from pystanevt.predictive.forecasts import StateForecast
@@ -43,6 +44,9 @@ class ChainPredictor(Predictor):
         gaps, which = np.unique(moves.gap, return_inverse=True)
         found = self.kernel.mean_over(gaps)[which, moves.origin]
         return np.where(moves.origin[:, None] >= 0, found, np.nan)
+
+    def misfits(self) -> list[str]:
+        return misfits(self.prepared)
 
     def observed(self) -> pd.Series:
         settings = self.prepared.settings
@@ -83,6 +87,11 @@ class ChainPredictor(Predictor):
             if not len(moves := self.history.moves(rows).complete()):
                 raise InputError(
                     "test has no transition: no row has both a state and one before it."
+                )
+            if settings.of_changes and self.prepared.lacks_stays(rows, moves):
+                raise InputError(
+                    "test is a log of changes, and scores need its stays too. Pass "
+                    "fit.model.fit(test).data, which has them filled in."
                 )
             refuse_impossible(settings, moves, lambda row: self.prepared.place(rows, row))
             moves = moves.one_by_one()

@@ -7,7 +7,8 @@ import pandas as pd
 
 from pystanevt.inputs.columns import column, has_column, label_codes
 from pystanevt.inputs.timeline import neighbours
-from pystanevt.markov.data.moves import Moves, pair_moves, read_pairs
+from pystanevt.markov.data.moves import Moves, pair_moves
+from pystanevt.markov.data.pairs import read_pairs
 from pystanevt.markov.data.prepared import ChainData
 
 
