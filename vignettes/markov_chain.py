@@ -7,8 +7,9 @@
 #
 # ## Two priors
 #
-# Each row of the transition matrix has a Dirichlet prior. The default is uniform: every move is
-# as likely as any other. For ordered states, the RBF prior says that small moves are commoner.
+# Each row of the transition matrix has a Dirichlet prior. The default is weak, and suits any
+# states. Here we state two others. `prior=1` is uniform: every move is as likely as any other. For
+# ordered states, the RBF prior says that small moves are commoner.
 
 # %%
 import pandas as pd
@@ -16,7 +17,7 @@ import pandas as pd
 import pystanevt as pse
 
 states = [1, 2, 3, 4, 5]
-uniform = pse.MarkovChain(states)
+uniform = pse.MarkovChain(states, prior=1)
 rbf = pse.MarkovChain(states, prior=pse.rbf_prior(5))
 rbf
 
@@ -111,7 +112,8 @@ pse.compare(fits).round(1)
 # ## Rain in Seattle
 #
 # Four years of days, in three classes. There are no gaps, so the draws are exact and Stan is not
-# needed.
+# needed. The fit warns that the weather has a longer memory than a chain, and we return to that
+# below.
 
 # %%
 weather = pse.datasets.seattle()

@@ -302,10 +302,11 @@ def _table(
     in_time: bool = False,
 ) -> pd.DataFrame:
     values = values.reshape(fit.run.draws.size, -1).T
+    probabilities = options.interval_probabilities(interval)
     if options.flag("per_draw", per_draw):
         return per_draw_table(fit, values, index)
     # A quantile is one of the draws, so that infinite times need no arithmetic.
-    places = (options.interval_probabilities(interval) * (values.shape[1] - 1)).round().astype(int)
+    places = (probabilities * (values.shape[1] - 1)).round().astype(int)
     table = pd.DataFrame(np.sort(values, axis=1)[:, places], index, INTERVAL)
     if in_time:
         return table.assign(unit=fit.prepared.clock.duration(fit.prepared.time_name)[1])

@@ -101,6 +101,27 @@ def test_continuous_baselines_follow_their_definitions():
     )
 
 
+def test_each_series_has_its_own_baselines():
+    rng = np.random.default_rng(0)
+    ids, times = np.divmod(np.arange(240), 60)
+    data = pd.DataFrame({"id": ids, "time": times, "state": 2 * ids + rng.integers(2, size=240)})
+    model = pse.MarkovChain(range(8), series="id")
+    scores = pse.cross_validate(model, data, scheme="forward", folds=2, seed=1).scores
+    found = scores.query("fold == 0 and forecaster == 'historical'")["lpd"]
+    # Each series has two states of its own, which the other 90 training rows never show.
+    states = data["state"].to_numpy().reshape(4, 60)
+    own = (states[:, :30] == states[:, [30]]).sum(axis=1)
+    np.testing.assert_allclose(np.exp(found), (own + 8 / 98) / 38)
+
+    data["y"] = 100 * ids + rng.normal(size=240)
+    model = pse.GaussianAR1("y ~ C(id)", time="time", series="id")
+    scores = pse.cross_validate(model, data, scheme="forward", folds=2, **QUICK).scores
+    past = data.query("time < 30").groupby("id")["y"]
+    expected = stats.norm.logpdf(data.query("time == 30")["y"], past.mean(), past.std())
+    found = scores.query("fold == 0 and forecaster == 'historical'")["lpd"]
+    np.testing.assert_allclose(found, expected, atol=0.05)
+
+
 def test_leaving_out_a_series():
     model = pse.MarkovChain(range(3), series="id")
     data = model.sequences(0.7 * np.eye(3) + 0.1, 30, count=5, seed=1).data

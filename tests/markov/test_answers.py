@@ -80,7 +80,7 @@ def test_hitting_is_exact_across_100_orders_of_magnitude(exponents):
 
 def test_scores_follow_their_definitions():
     counts = pd.DataFrame([[4, 2, 1], [0, 0, 0], [1, 1, 5]])
-    fit = pse.MarkovChain(range(3)).fit(counts, seed=1)
+    fit = pse.MarkovChain(range(3), prior=1).fit(counts, seed=1)
     scores = fit.score(pd.DataFrame({"from": [0, 2], "to": [1, 0]}))
     np.testing.assert_allclose(scores["lpd"], np.log([0.3, 0.2]))
     np.testing.assert_allclose(scores["rps"], [(0.5**2 + 0.2**2) / 2, (0.8**2 + 0.6**2) / 2])
@@ -97,6 +97,14 @@ def test_forecasts_start_from_the_last_observation(fit):
     assert fit.predict().iloc[0].isna().all()
 
 
+@pytest.mark.parametrize("interval", ["banana", 0.5])
+def test_an_interval_is_never_ignored(fit, interval):
+    with pytest.raises(pse.InputError, match="interval"):
+        fit.predict(interval=interval)
+    with pytest.raises(pse.InputError, match="interval"):
+        fit.sojourn(interval="banana", per_draw=True)
+
+
 def test_a_missed_state_depends_on_both_neighbours(fit, matrices):
     before, after = fit.data["rain"].cat.codes.loc[[49, 51]]
     joint = matrices[:, before] * matrices[:, :, after]
@@ -107,7 +115,7 @@ def test_a_missed_state_depends_on_both_neighbours(fit, matrices):
 
 def test_the_difference_of_two_arms_with_one_seed():
     arms = [pd.DataFrame([[30, 10], [5, 5]]), pd.DataFrame([[30, 10], [1, 19]])]
-    first, second = (pse.MarkovChain(range(2)).fit(arm, seed=1) for arm in arms)
+    first, second = (pse.MarkovChain(range(2), prior=1).fit(arm, seed=1) for arm in arms)
     table, draws = first.difference(second), first.difference(second, per_draw=True)
     assert table.loc[(1, 0), "mean"] == pytest.approx(6 / 12 - 2 / 22, abs=0.01)
     assert table.loc[(0, 0), "probability"] == pytest.approx(0.5, abs=0.03)

@@ -60,12 +60,12 @@ def test_times_off_the_step_are_refused_unless_rounded():
     data = pd.DataFrame({"time": [0, 1, 2, 4.4], "state": list("abab")})
     with pytest.raises(pse.InputError, match=r"time 4\.4 is 2\.4 steps.*round_times=True"):
         counted(data)
-    assert counted(data, round_times=True)[2, "a", "b"] == 1
+    assert counted(data, step=1, round_times=True)[2, "a", "b"] == 1
 
 
 def test_states_never_left_or_never_seen_keep_their_prior():
     fit = pse.MarkovChain(STATES).fit(pd.DataFrame({"time": range(3), "state": list("aab")}))
-    np.testing.assert_allclose(fit.transition_matrix().loc[["b", "c"]], 1 / 3)
+    np.testing.assert_allclose(4 * fit.transition_matrix().loc[["b", "c"]], [[1, 2, 1], [1, 1, 2]])
     assert "'b' is never left" in repr(fit)
     assert "'c' is never seen" in repr(fit)
 
@@ -103,6 +103,10 @@ def test_bad_times(times, message, no_sampling):
         ({"states": range(101)}, "2 to 100 states"),
         ({"states": [1, "1"]}, "must differ"),
         ({"prior": np.ones((2, 2))}, "3 x 3"),
+        ({"prior": 0}, "prior must be a number above 0"),
+        ({"count": 3}, "count must be the name of a column"),
+        ({"changes_until": True}, "the time at which observation ended"),
+        ({"changes_until": 5, "time": None}, "time="),
         ({"absorbing": ["d"]}, "no state 'd'"),
         ({"step": "fortnight"}, "step must be"),
         ({"series": "time"}, "different columns"),

@@ -46,7 +46,7 @@ def weighted_matrices(prior, pairs, rng, size=200_000):
 
 @pytest.mark.parametrize(("method", "ran"), [("auto", "exact"), ("nuts", "nuts")])
 def test_without_gaps_each_cell_is_beta(method, ran):
-    fit = pse.MarkovChain(range(3)).fit(pd.DataFrame(ALOFI), seed=1, method=method)
+    fit = pse.MarkovChain(range(3), prior=1).fit(pd.DataFrame(ALOFI), seed=1, method=method)
     own = (ALOFI + 1).ravel()
     law, summary = stats.beta(own, (ALOFI + 1).sum(axis=1).repeat(3) - own), fit.summary()
     assert fit.method == ran
@@ -63,6 +63,18 @@ def test_with_gaps_nuts_matches_importance_sampling(prior):
     assert fit.method == "nuts"
     draws, ess = fit.draws().to_numpy(), fit.diagnostics.min_ess
     assert_same_quantiles(draws, ess, matrices.reshape(-1, 9), weights)
+
+
+def test_a_move_that_the_gaps_show_well_is_sampled_whole():
+    pairs = pd.DataFrame({"from": [0, 0, 1, 1], "to": [0, 1, 0, 1], "count": [80, 20, 2, 28]})
+    pairs = pairs.assign(gap=3)[PAIRS.columns]
+    pairs.loc[4] = 0, 0, 1, 1
+    model, prior = pse.MarkovChain(range(2)), np.array([[2.5, 0.5], [0.5, 2.5]])
+    assert problem_of(model, pairs).small.tolist() == [False, False, True, False]
+    fit = model.fit(pairs, seed=1)
+    matrices, weights = weighted_matrices(prior, pairs, np.random.default_rng(0))
+    draws, ess = fit.draws().to_numpy(), fit.diagnostics.min_ess
+    assert_same_quantiles(draws, ess, matrices.reshape(-1, 4), weights)
 
 
 def test_the_program_equals_scipy():

@@ -42,7 +42,7 @@ class ChainData:
         elif {label_text(name) for name in data} <= set(settings.texts):
             _refuse_count(settings, "a K x K table")
             prepared = cls._of_pairs(replace(settings, count=None), pairs_of_counts(settings, data))
-        elif settings.holds_pairs(data):
+        elif settings.holds_pairs(data) and ("from" in data or has_column(data, "to")):
             prepared = cls._of_pairs(settings, data)
         else:
             raise unknown_form(settings, data)

@@ -99,7 +99,7 @@ def departures(contrast: np.ndarray, checks: np.ndarray, level: float) -> list[D
         seen, due = observed[group, cell], expected[group, cell]
         place = check, evidence[group, cell], group
         if cell < size**2:
-            found.append(Departure(*place, *divmod(cell, size), seen, due))
+            found.append(Departure(*place, cell // size, cell % size, seen, due))
         else:
             members = cells[0, group].sum()
             found.append(Departure(*place, None, None, members - seen, members - due))

@@ -1,7 +1,7 @@
 """The problem of stan/markov.stan: exact draws where there are no gaps, NUTS where there are."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ from pystanevt.markov.problem.pilot import Pilot
 MAX_WORK = 20_000_000
 _MAX_DENSE = 250
 _ALL_BUT_FORBIDDEN = 1e-3
+# Variances of a log probability: as from ten moves, and as from a move that may have been made.
+_WELL_KNOWN, _HINTED = 0.1, 3
 _FLOOR_ADVICE = "Keep every concentration at 0.05 or more, as rbf_prior(K, floor=0.05) does."
 
 
@@ -56,13 +58,33 @@ class ChainProblem(Problem):
             )
         allowed = self.concentration > 0
         self.free = allowed & (allowed.sum(axis=1, keepdims=True) > 1)
-        self.small = self.concentration[self.free] < 1
+        self._pilot = Pilot(self.concentration, self.free, self.gapped)
         plausible = (self.concentration >= _ALL_BUT_FORBIDDEN) | (allowed & ~self.free)
         moves = self.gapped
         # The moves that need a jump which the prior all but forbids.
         self.implausible = moves[~possible(plausible, moves.origin, moves.destination, moves.gap)]
         self.chains_stuck = bool(len(self.implausible))
         self.notes = [] if prior_only else self._notes(prepared)
+
+    @cached_property
+    def small(self) -> np.ndarray:
+        """Which free cells are sampled in two parts. The posterior is the same either way.
+
+        Two parts tame the long tail of a small concentration. Where the moves across gaps cut
+        that tail off, the parts would only make a curved ridge.
+        """
+        return (self.concentration[self.free] < 1) & (self._log_variances > _WELL_KNOWN)
+
+    @cached_property
+    def _log_variances(self) -> np.ndarray:
+        weights, information = self._mode
+        if information is None or not len(self.gapped):
+            return np.full(self.free.sum(), np.inf)
+        return self._pilot.log_variances(weights, information)
+
+    @cached_property
+    def _mode(self) -> tuple[np.ndarray, np.ndarray | None]:
+        return self._pilot.mode()
 
     def exact(self, shape: tuple[int, int], rng: np.random.Generator) -> Draws | None:
         if len(self.gapped):
@@ -93,7 +115,7 @@ class ChainProblem(Problem):
         }
 
     def start(self, chains: int, rng: np.random.Generator) -> Start:
-        weights, information = Pilot(self.concentration, self.free, self.gapped).mode()
+        weights, information = self._mode
         # The variances of the logs of gamma and of exponential variables.
         shapes = np.maximum(np.exp(weights[self.free]), self.concentration[self.free] + self.small)
         variances = scipy.special.polygamma(1, np.append(shapes, np.ones(self.small.sum())))
@@ -105,6 +127,12 @@ class ChainProblem(Problem):
             precision = to_weights.T @ information @ to_weights + np.diag(1 / variances)
             covariance = np.linalg.inv(precision)
             covariance = (covariance + covariance.T) / 2
+            # A move that the gaps only hint at is present in some draws and absent in others,
+            # which is wider and more sharply curved than the mode shows.
+            hinted = len(shapes) + np.flatnonzero(self._log_variances[self.small] < _HINTED)
+            covariance[hinted, hinted] += 3
+            if len(hinted):
+                tuning = replace(tuning, adapt_delta=0.95)
         elif len(self.gapped):
             tuning = Tuning(400, tuning.adapt_delta)
         if self.chains_stuck:  # long trajectories would only delay the same verdict
@@ -167,9 +195,14 @@ class ChainProblem(Problem):
 
     def advice(self) -> list[str]:
         tiny = (self.concentration[self.free] < 0.05).any()
-        if tiny and len(self.gapped) and not self.chains_stuck:
+        if not (tiny and len(self.gapped)) or self.chains_stuck:
+            return []
+        if self.settings.prior_stated:
             return [f"Tiny concentrations can trap the chains. {_FLOOR_ADVICE}"]
-        return []
+        return [
+            "With many states, the gaps leave it unclear which rare moves were made. List those "
+            "that cannot happen in forbidden=, or merge rare states."
+        ]
 
     def _named(self, matrices: np.ndarray) -> Draws:
         cells = np.moveaxis(matrices.reshape(*matrices.shape[:2], -1), -1, 0).copy()

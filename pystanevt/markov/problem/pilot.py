@@ -35,6 +35,13 @@ class Pilot:
             return max(guesses, key=self._log_density), None
         return max(map(self._climb, guesses), key=lambda found: self._log_density(found[0]))
 
+    def log_variances(self, weights: np.ndarray, information: np.ndarray) -> np.ndarray:
+        """Return roughly the posterior variance of the log of each free cell's probability."""
+        rows = np.nonzero(self.free)[0]
+        slopes = np.eye(len(rows)) - (rows[:, None] == rows) * probabilities(weights)[self.free]
+        precision = information + np.diag(np.exp(weights[self.free]) + 1e-9)
+        return (slopes.T * np.linalg.solve(precision, slopes.T)).sum(axis=0)
+
     @property
     def _softened(self) -> np.ndarray:
         return np.maximum(self.concentration, _LEAST_CONCENTRATION) * (self.concentration > 0)
