@@ -127,11 +127,11 @@ class ChainProblem(Problem):
             precision = to_weights.T @ information @ to_weights + np.diag(1 / variances)
             covariance = np.linalg.inv(precision)
             covariance = (covariance + covariance.T) / 2
-            # A move that the gaps only hint at is present in some draws and absent in others,
-            # which is wider and more sharply curved than the mode shows.
+            # Under the default prior, a move that the gaps only hint at is present in some draws
+            # and absent in others, which is wider and more sharply curved than the mode shows.
             hinted = len(shapes) + np.flatnonzero(self._log_variances[self.small] < _HINTED)
-            covariance[hinted, hinted] += 3
-            if len(hinted):
+            if len(hinted) and not self.settings.prior_stated:
+                covariance[hinted, hinted] += 3
                 tuning = replace(tuning, adapt_delta=0.95)
         elif len(self.gapped):
             tuning = Tuning(400, tuning.adapt_delta)
