@@ -6,9 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from pystanevt.additive.row_order import check_row_order
 from pystanevt.errors import InputError
 from pystanevt.formula.covariates import complete_rows, left_out_notes, read_covariates
 from pystanevt.formula.design import Design
+from pystanevt.formula.periods import check_periods
 from pystanevt.formula.terms import Formula
 from pystanevt.inference.linear import LinearPredictor
 from pystanevt.inference.parameters import (
@@ -21,7 +23,7 @@ from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import column, has_column, labels
 from pystanevt.inputs.dates import looks_like_dates
 from pystanevt.inputs.timeline import Calendar, Timeline
-from pystanevt.priors import Beta, Prior, Uniform
+from pystanevt.priors import Beta, Fixed, Prior, Uniform
 from pystanevt.stored import stored
 
 # The widths of the default priors, in sds of the response.
@@ -81,7 +83,18 @@ class AdditiveData:
     ) -> Self:
         """Check the user's table, and prepare it."""
         y = measurements(column(data, formula.response))
-        calendar, placed, timeline = Calendar.learn(data, time, series, step)
+        independent = stated.get("rho") == Fixed(0)
+        try:
+            calendar, placed, timeline = Calendar.learn(data, time, series, step)
+        except InputError as error:
+            if not (independent and time and column(data, time).duplicated().any()):
+                raise
+            raise InputError(
+                f"{error} With rho=0 the fit needs no times, so you can also leave out time=."
+            ) from None
+        if not time and not independent:
+            check_row_order(data, formula.covariates, timeline)
+        check_periods(data, [formula])
         rows = read_covariates(on_calendar(data, calendar, formula.covariates), [formula])
         rows[formula.response] = y
         record = Record.of(calendar, timeline, rows)
@@ -92,7 +105,8 @@ class AdditiveData:
                 f"{formula.response!r} is constant, always {y[0]:g}: nothing can be fitted."
             )
         rho = stated.get("rho") or _default_rho(record.gaps)
-        return cls.build(rows, record, Design.learn(formula, record.frame), stated, rho)
+        design = Design.learn(formula, record.frame).continued()
+        return cls.build(rows, record, design, stated, rho)
 
     @classmethod
     def build(
@@ -183,9 +197,12 @@ def _least_rho(gaps: np.ndarray) -> float:
 
 
 def _default_rho(gaps: np.ndarray) -> Prior:
-    # If the step is far shorter than the gaps, it is their correlation that should be uniform.
-    short = float(np.quantile(gaps[:: len(gaps) // 10_000 + 1], 0.1)) if len(gaps) else 1.0
-    return Beta(short, 1) if short >= 4 else Uniform(_least_rho(gaps), 1)
+    """Make the correlation across a typical gap uniform, whatever the length of a step."""
+    sizes, counts = np.unique(gaps, return_counts=True)
+    if not len(gaps) or (_least_rho(sizes) < 0 and sizes[counts.argmax()] == 1):
+        return Uniform(_least_rho(sizes), 1)
+    # Rounding the times hardly changes a mean, and the cap keeps long breaks from ruling it.
+    return Beta(float(np.minimum(gaps, np.quantile(gaps, 0.75)).mean()), 1)
 
 
 def _rho_parameter(prior: Prior, gaps: np.ndarray) -> Parameter:

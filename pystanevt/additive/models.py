@@ -9,7 +9,9 @@ import pandas as pd
 from pystanevt.additive.data import COEFFICIENT_SD, SIGMA_WIDTH, SMOOTH_WIDTH, AdditiveData
 from pystanevt.additive.errors.ar1 import AR1
 from pystanevt.additive.fit import AdditiveFit
+from pystanevt.additive.predictor.bends import Bends
 from pystanevt.additive.predictor.regression import Regression
+from pystanevt.additive.predictor.residuals import FitResiduals
 from pystanevt.additive.predictor.rows import AdditivePredictor
 from pystanevt.additive.problem.ar1 import AR1Problem
 from pystanevt.errors import InputError
@@ -39,7 +41,7 @@ class GaussianAR1(Model[AdditiveData, AdditiveFit["GaussianAR1"]]):
         ``s(x, by=g)``, a curve for each group, and ``s(g, bs="re")``, random intercepts.
     time, series : str, optional
         The column of times, and the one that tells independent series apart. Without ``time``
-        the rows' order is the time.
+        the rows' order is the time, and a table whose dates say otherwise is refused.
     step : float or str, optional
         The time that one factor of rho stands for, such as ``"1 day"``. By default it is found
         from the gaps, and the fit states it.
@@ -88,7 +90,7 @@ class GaussianAR1(Model[AdditiveData, AdditiveFit["GaussianAR1"]]):
         defaults = {
             "other beta[...]": f"normal, {COEFFICIENT_SD:g} {sd} wide",
             "sigma": f"half-t, {SIGMA_WIDTH:g} {sd} wide",
-            "rho": "uniform",
+            "rho": "uniform, for a typical gap",
         }
         if self._formula.smooths:
             defaults["other smooth_sd[...]"] = f"half-t, {SMOOTH_WIDTH:g} {sd} wide"
@@ -119,8 +121,17 @@ class GaussianAR1(Model[AdditiveData, AdditiveFit["GaussianAR1"]]):
         design, draws = prepared.mean.design, run.draws
         sds = {g: draws.flat(f"smooth_sd[{b.name}]") for b in design.bases if (g := b.smooth.group)}
         errors = AR1(draws.flat("sigma"), draws.flat("rho"))
-        regression = Regression(design, prepared.mean.coefficients(draws), sds, errors)
-        return AdditiveFit(self, prepared, run, AdditivePredictor(prepared, regression))
+        coefficients = prepared.mean.coefficients(draws)
+        bends = tuple(
+            Bends.of(basis, draws.flat(f"smooth_sd[{basis.name}]"), coefficients[block.start])
+            for basis, block in zip(design.bases, design.blocks, strict=True)
+        )
+        regression = Regression(design, coefficients, sds, errors, bends)
+        # Files of format 1 hold no estimate.
+        at = draws.averages if "root" in draws.averages else self.problem(prepared).estimate
+        at_mode = AR1(at["sigma"], at["rho"])
+        residuals = FitResiduals(prepared, at_mode, at["coefficients"], at["root"])
+        return AdditiveFit(self, prepared, run, AdditivePredictor(prepared, regression, residuals))
 
     def layout(self, data: pd.DataFrame, time: str | None) -> Layout:
         check_own_time(time, self.time)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pystanevt.additive.predictor.regression import simultaneous_multiple
+from pystanevt.additive.predictor.regression import simultaneous_multiple, widened
 from pystanevt.additive.predictor.rows import AdditiveParts
 from pystanevt.additive.simulation import simulate
 from pystanevt.errors import InputError
@@ -65,7 +65,7 @@ def predict(
         parts = regression.parts(rows, np.flatnonzero(known), with_errors=False)
         reach = np.full(len(rows), simultaneous_multiple((p.mean for _, p in parts), interval))
         reach[known] *= np.sqrt(regression.moments(rows[known])[1])
-        table = table.assign(lower=found[:, 0] - reach, upper=found[:, 0] + reach)
+        table = widened(table, found[:, 0], reach)
     return table[[*INTERVAL, "mean"]]
 
 

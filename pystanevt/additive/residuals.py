@@ -9,6 +9,7 @@ from pystanevt import plots
 from pystanevt.additive.predictor import misfit
 from pystanevt.additive.predictor.residuals import equal_groups
 from pystanevt.additive.predictor.rows import AdditiveParts
+from pystanevt.additive.predictor.whitened import autocorrelations, error_autocorrelations
 from pystanevt.chunks import chunks
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import label_codes
@@ -22,16 +23,16 @@ _SIMULATIONS = 200
 
 
 def residuals(fit: AdditiveParts) -> pd.DataFrame:
-    """Return the residuals about the posterior mean of the curve.
+    """Return the residuals about the curve at the posterior mode of rho and the sds.
 
     Returns
     -------
     pandas.DataFrame
         For the complete fitted rows, with their index: ``fitted``, ``residual`` and
         ``whitened``. If the model is right, the last are nearly independent and standard
-        normal. The checks take them about a draw of the curve, which makes them exactly so.
+        normal: each is scaled up for its leverage. They do not depend on the seed.
     """
-    return fit.predictor.residuals.about_mean.iloc[np.argsort(fit.prepared.record.timeline.order)]
+    return fit.predictor.residuals.table.iloc[np.argsort(fit.prepared.record.timeline.order)]
 
 
 def residual_checks(fit: AdditiveParts) -> pd.DataFrame:
@@ -40,10 +41,12 @@ def residual_checks(fit: AdditiveParts) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        By check: ``statistic p_value ok finding``. The checks are of autocorrelation, tails,
-        spread by fitted value and by series, the record's length, and each curve's basis.
+        By check: ``statistic p_value ok finding``. The checks are of slopes by series,
+        autocorrelation, slow variation, tails, spread by fitted value and by series, and each
+        curve's basis. One that passes has found no fault, which does not prove that there is none.
     """
-    return fit.predictor.residuals.checks.copy()
+    checks = fit.predictor.residuals.checks
+    return pd.DataFrame(map(vars, checks.values()), pd.Index(list(checks), name="check"))
 
 
 def residual_autocorrelation(fit: AdditiveParts, lags: int = 20) -> pd.DataFrame:
@@ -69,10 +72,12 @@ def residual_autocorrelation(fit: AdditiveParts, lags: int = 20) -> pd.DataFrame
     for part in chunks(_SIMULATIONS, len(steps), 200_000):
         errors = processes.take(part).paths(steps, rng)
         for name, values in (("raw", errors), ("whitened", own.errors.whiten(errors, steps))):
-            simulated[name].append(misfit.autocorrelations(values, series, lags)[0])
+            simulated[name].append(autocorrelations(values, series, lags)[0])
     tables = []
-    for name, column in (("raw", "residual"), ("whitened", "whitened")):
-        observed, _ = misfit.autocorrelations(own.about_draw[column].to_numpy()[rows], series, lags)
+    raw = own.table["residual"].to_numpy(), own.curve[1]
+    whitened = own.whitened.values, own.whitened.absorbed
+    for name, (values, absorbed) in {"raw": raw, "whitened": whitened}.items():
+        observed, _ = error_autocorrelations(values[rows], absorbed[rows], series, lags)
         table = pd.DataFrame({"residuals": name, "lag": np.arange(lags) + 1, "observed": observed})
         tables.append(table.join(interval_table(np.hstack(simulated[name]), 0.95)))
     return pd.concat(tables, ignore_index=True)
@@ -94,11 +99,11 @@ def residual_spread(fit: AdditiveParts, by: str = "fitted") -> pd.DataFrame:
     """
     prepared, own = fit.prepared, fit.predictor.residuals
     columns = {name: prepared.record.frame[name] for name in prepared.formula.covariates}
-    columns["fitted"] = own.about_mean["fitted"]
+    columns["fitted"] = own.table["fitted"]
     if prepared.series:
         columns["series"] = prepared.rows[prepared.series].take(prepared.record.timeline.order)
     values = columns[options.choice("grouping", by, columns)]
-    whitened = own.about_draw["whitened"].to_numpy()
+    whitened = own.whitened.standardised
     if values.dtype == "category":
         table = misfit.spread_by(whitened, label_codes(values).astype(int))
         return table.set_axis(values.cat.categories[table.index].rename(values.name))

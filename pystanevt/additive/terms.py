@@ -1,18 +1,20 @@
 """The effect of each term of an additive fit, and its slope."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from pystanevt import plots
-from pystanevt.additive.predictor.regression import simultaneous_multiple
+from pystanevt.additive.predictor.regression import simultaneous_multiple, widened
 from pystanevt.additive.predictor.rows import AdditiveParts
 from pystanevt.additive.problem.ar1 import AR1Problem
 from pystanevt.errors import InputError
 from pystanevt.formula.covariates import typical_values
-from pystanevt.formula.design import Effect
+from pystanevt.formula.design import Design, Effect
+from pystanevt.formula.factors import Factor
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows
 from pystanevt.results.tables import interval_table, per_draw_table
@@ -36,7 +38,8 @@ def terms(
     """Return what each term adds to the mean, over the range of its covariate.
 
     Each effect averages to zero over the fitted rows, random intercepts apart. In a product
-    of two numbers, the second is held at its mean.
+    of two numbers, the second is held at its mean. A smooth of an expression, such as
+    ``s(log(Q))``, is tabulated along that expression.
 
     Parameters
     ----------
@@ -88,7 +91,8 @@ def derivatives(
         for dates); ``p_rising``; and ``direction``, which is ``"rising"`` or ``"falling"``
         where the band leaves out zero, and otherwise ``"unclear"``.
     """
-    sloping = [effect for effect in _effects(fit, which) if _along(fit, effect)]
+    design = fit.prepared.mean.design
+    sloping = [effect for effect in _effects(fit, which) if _along(design, effect)]
     if not sloping:
         raise InputError("A derivative needs a term of a numeric covariate, and there is none.")
     curves = [_curve(fit, effect, points, slope=True) for effect in sloping]
@@ -118,9 +122,8 @@ def edf(fit: AdditiveParts, *, per_draw: bool = False) -> pd.DataFrame:
     names = pd.Index(["Intercept", *(e.name for e in design.effects), "total"], name="term")
     places = [np.array([0]), *(effect.places for effect in design.effects), np.arange(design.width)]
     if options.flag("per_draw", per_draw):
-        parameters = prepared.table.parameters
-        values = np.column_stack([p.standardise(draws.flat(p.name)) for p in parameters])
-        shares = AR1Problem(prepared, prior_only=fit.run.prior_only).degrees_of_freedom(values)
+        problem = AR1Problem(prepared, prior_only=fit.run.prior_only)
+        shares = problem.degrees_of_freedom(problem.values(draws))
         return per_draw_table(fit, np.array([shares[:, at].sum(axis=1) for at in places]), names)
     rows = [(draws.averages["edf"][at].sum(), len(at)) for at in places]
     return pd.DataFrame(rows, names, ["edf", "columns"])
@@ -202,20 +205,34 @@ def _effects(fit: AdditiveParts, which: Terms) -> list[Effect]:
     return chosen or effects
 
 
-def _along(fit: AdditiveParts, effect: Effect) -> str | None:
+def _along(design: Design, effect: Effect) -> str | None:
     """Return the term's first numeric covariate."""
-    factors = fit.prepared.mean.design.levels
-    return next((name for name in effect.covariates if name not in factors), None)
+    return next((name for name in effect.covariates if name not in design.levels), None)
 
 
-def _grid(fit: AdditiveParts, effect: Effect, points: int) -> pd.DataFrame:
-    """Return rows in which a term's covariates vary, and all others are typical."""
+def _along_expression(fit: AdditiveParts, effect: Effect) -> tuple[Design, pd.DataFrame, Effect]:
+    """Return the design, its rows and the effect, with a smooth's expression made a column."""
     design, frame, basis = fit.prepared.mean.design, fit.prepared.record.frame, effect.basis
-    values = typical_values(frame[design.formula.covariates].head(100_000))
+    if not basis or len(basis.smooth.variables) > 1:
+        return design, frame, effect
+    [x] = basis.smooth.variables
+    if x.name in x.columns.values():
+        return design, frame, effect
+    smooth = replace(basis.smooth, variables=(Factor(x.name, "x", {"x": x.name}),))
+    plain = replace(basis, smooth=smooth)
+    design = replace(design, bases=tuple(plain if b is basis else b for b in design.bases))
+    frame = frame.assign(**{x.name: x.evaluate(frame)})
+    return design, frame, replace(effect, covariates=[x.name], basis=plain)
+
+
+def _grid(design: Design, frame: pd.DataFrame, effect: Effect, points: int) -> pd.DataFrame:
+    """Return rows in which a term's covariates vary, and all others are typical."""
+    basis = effect.basis
+    values = typical_values(frame.drop(columns=design.formula.response).head(100_000))
     values |= {name: design.levels[name] for name in effect.covariates if name in design.levels}
     if basis and basis.smooth.by and basis.level:
         values[basis.smooth.by.name] = basis.level[1]
-    if along := _along(fit, effect):
+    if along := _along(design, effect):
         x = frame[along].to_numpy()[basis.rows(frame) if basis else slice(None)]
         low, high = x.min(), x.max()
         period = basis.smooth.period if basis and basis.smooth.variables[0].name == along else None
@@ -228,8 +245,9 @@ def _grid(fit: AdditiveParts, effect: Effect, points: int) -> pd.DataFrame:
 
 
 def _curve(fit: AdditiveParts, effect: Effect, points: int, *, slope: bool) -> Curve:
-    design, along = fit.prepared.mean.design, _along(fit, effect)
-    grid = _grid(fit, effect, options.whole("points", points, 2, 10_000))
+    design, frame, effect = _along_expression(fit, effect)
+    along = _along(design, effect)
+    grid = _grid(design, frame, effect, options.whole("points", points, 2, 10_000))
     columns = design.full_matrix(grid)
     if slope and along:
         x = grid[along].to_numpy()
@@ -253,7 +271,7 @@ def _bands(curves: list[Curve], interval: float, simultaneous: bool) -> pd.DataF
         band = interval_table(draws, interval)
         if options.flag("simultaneous", simultaneous):
             reach = simultaneous_multiple(iter([draws]), interval) * draws.std(axis=1)
-            band = band.assign(lower=draws.mean(axis=1) - reach, upper=draws.mean(axis=1) + reach)
+            band = widened(band, draws.mean(axis=1), reach)
         tables.append(labels.join(band))
     return pd.concat(tables, ignore_index=True)
 

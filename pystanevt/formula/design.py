@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 from pystanevt.console import warn
 from pystanevt.errors import ExtrapolationWarning, InputError
 from pystanevt.formula.factors import Factor, columns_of
+from pystanevt.formula.refusals import check_terms
 from pystanevt.formula.smooths.base import Basis
 from pystanevt.formula.terms import Formula, Term
 from pystanevt.inputs.columns import label_codes
@@ -21,6 +22,8 @@ from pystanevt.stored import stored
 MAX_COLUMNS = 500
 _COLLINEAR = 1e-9
 _ROWS_AT_ONCE = 20_000
+# In lengths of the fitted range. A trend of 20 years may be carried a century on.
+_FAR = 5
 
 # A column is a product of factors, each with the place of its level if it has levels.
 _Recipe = tuple[tuple[Factor, int | None], ...]
@@ -39,12 +42,16 @@ class Effect:
 @stored
 @dataclass(frozen=True)
 class Design:
-    """A formula with the levels of its factors, the means of its columns and its smooths' bases."""
+    """A formula with the levels of its factors, the means of its columns and its smooths' bases.
+
+    ``ranges`` has the least and the greatest fitted value of each number in the plain terms.
+    """
 
     formula: Formula
     levels: dict[str, list[str]]
     means: np.ndarray
     bases: tuple[Basis, ...] = ()
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, formula: Formula, frame: pd.DataFrame) -> Self:
@@ -54,11 +61,7 @@ class Design:
             for name in formula.covariates
             if isinstance(frame[name].dtype, pd.CategoricalDtype)
         }
-        for name, found in levels.items():
-            if len(found) < 2:
-                raise InputError(
-                    f"{name!r} is constant, always {found[0]!r}. Drop it from the formula."
-                )
+        check_terms(formula, levels, frame)
         count = sum(cls(formula, levels, np.empty(0)).term_widths)
         count += sum(smooth.column_count(levels) for smooth in formula.smooths)
         if count > MAX_COLUMNS:
@@ -68,12 +71,23 @@ class Design:
             )
         bases = tuple(basis for smooth in formula.smooths for basis in smooth.bases(frame))
         draft = cls(formula, levels, np.empty(0), bases)
-        return replace(draft, means=np.array([v.mean() for v in draft.plain_columns(frame)]))
+        means = np.array([values.mean() for values in draft.plain_columns(frame)])
+        return replace(draft, means=means).with_ranges(frame)
+
+    def with_ranges(self, frame: pd.DataFrame) -> Self:
+        """Return the design with the ranges of these complete, clean rows."""
+        values = ((factor.name, factor.evaluate(frame)) for factor in self._numbers)
+        return replace(self, ranges={name: (x.min(), x.max()) for name, x in values})
+
+    def continued(self) -> Self:
+        """Return the design for a model that draws the coefficients of `Basis.beyond`."""
+        return replace(self, bases=tuple(basis.continued() for basis in self.bases))
 
     @property
     def term_widths(self) -> list[int]:
         """The number of columns of each term that is not a smooth."""
-        return [math.prod(map(len, self._choices(term))) for term in self.formula.terms]
+        codings = map(self._coding, self.formula.terms)
+        return [math.prod(map(len, choices)) - skipped for choices, skipped in codings]
 
     @property
     def names(self) -> list[str]:
@@ -126,33 +140,65 @@ class Design:
         return full
 
     def warn_of_extrapolation(self, frame: pd.DataFrame) -> None:
-        """Warn if any of these clean rows lies beyond a smooth's range."""
+        """Warn if clean rows lie beyond a smooth's range, or far beyond a linear term's."""
+        for factor in self._numbers:
+            if factor.name in self.ranges and set(factor.columns.values()) <= set(frame.columns):
+                self._warn_if_far(factor, frame)
         if not self.bases:
             return
         complete = frame[self.formula.covariates].dropna()
-        if beyond := [basis.name for basis in self.bases if basis.extrapolates(complete)]:
+        if beyond := [basis for basis in self.bases if basis.extrapolates(complete)]:
+            how = "A smooth goes on as a straight line there, which the data cannot vouch for."
+            if beyond[0].beyond(complete[:0]):
+                how = "The intervals assume that a smooth bends as much there as within the data."
+            names = listing([basis.name for basis in beyond], 3)
+            warn(f"This extrapolates {names} beyond the fitted range. {how}", ExtrapolationWarning)
+
+    def _warn_if_far(self, factor: Factor, frame: pd.DataFrame) -> None:
+        low, high = self.ranges[factor.name]
+        x = factor.evaluate(frame[columns_of([factor])].dropna())
+        if len(far := x[np.maximum(low - x, x - high) > _FAR * (high - low)]):
             warn(
-                f"This extrapolates {listing(beyond, 3)} beyond the fitted range. A smooth goes "
-                "on as a straight line there, which the data cannot vouch for.",
+                f"This extrapolates {factor.name} to {far[0]:g}, far beyond the fitted range of "
+                f"{low:g} to {high:g}. Check that it is in the same units as the data.",
                 ExtrapolationWarning,
             )
 
-    def _choices(self, term: Term) -> list[list[tuple[Factor, int | None]]]:
-        present = {frozenset(factor.name for factor in other) for other in self.formula.terms}
+    @property
+    def _numbers(self) -> list[Factor]:
+        factors = {factor.name: factor for term in self.formula.terms for factor in term}
+        return [factor for name, factor in factors.items() if name not in self.levels]
+
+    def _coding(self, term: Term) -> tuple[list[list[tuple[Factor, int | None]]], int]:
+        """Return each factor's choices of level, and how many of their first products to skip."""
+        names = frozenset(factor.name for factor in term)
+        labelled = names & frozenset(self.levels)
+        # The first level is the reference, if another term already stands for it.
+        reduced = {name for name in labelled if self._is_spanned(names - {name}, term)}
         choices: list[list[tuple[Factor, int | None]]] = []
         for factor in term:
-            if factor.name not in self.levels:
+            if factor.name in labelled:
+                places = range(factor.name in reduced, len(self.levels[factor.name]))
+                choices.append([(factor, at) for at in places])
+            else:
                 choices.append([(factor, None)])
-                continue
-            # The first level is the reference, if another term already stands for it.
-            margin = frozenset(other.name for other in term) - {factor.name}
-            first = 1 if not margin or margin in present else 0
-            choices.append([(factor, at) for at in range(first, len(self.levels[factor.name]))])
-        return choices
+        # Where no factor has a reference, as in a:b alone, the first cell may have to be one.
+        skips = labelled and not reduced and self._is_spanned(names - labelled, term)
+        return choices, int(bool(skips))
+
+    def _is_spanned(self, margin: frozenset[str], term: Term) -> bool:
+        """Say whether the intercept, a smooth's line or a term before this one holds a margin."""
+        terms = self.formula.terms
+        sets = [frozenset(factor.name for factor in other) for other in terms]
+        lines = [{s.variables[0].name} for s in self.formula.smooths if s.has_line and not s.by]
+        if not margin or margin in sets or margin in lines:
+            return True
+        earlier = sets[: terms.index(term)]
+        return any(margin <= other and other - margin <= self.levels.keys() for other in earlier)
 
     def _recipes(self) -> Iterator[_Recipe]:
-        for term in self.formula.terms:
-            yield from itertools.product(*self._choices(term))
+        for choices, skipped in map(self._coding, self.formula.terms):
+            yield from itertools.islice(itertools.product(*choices), skipped, None)
 
     def plain_columns(self, frame: pd.DataFrame) -> Iterator[np.ndarray]:
         """Yield the unpenalised columns, before they are centred."""

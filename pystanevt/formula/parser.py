@@ -19,7 +19,7 @@ MAX_LENGTH = 2000
 _MAX_STARS = 8
 _TOKEN = re.compile(
     r"""\s*(?: `(?P<quoted>[^`]+)`
-             | (?P<literal>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|"\w*"|'\w*')
+             | (?P<literal>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|"[\w .]*"|'[\w .]*')
              | (?P<call>[^\W\d][\w.]*)\s*\(
              | (?P<keyword>\w+\s*=(?!=))
              | (?P<name>[^\W\d][\w.\u0300-\u036f]*)
@@ -181,7 +181,7 @@ def _named_apart(smooths: list[Smooth]) -> tuple[Smooth, ...]:
         return [(smooth.name, smooth.by.name if smooth.by else None) for smooth in items]
 
     named = [
-        replace(smooth, name=f"{smooth.name[:-1]},period={smooth.period:g})")
+        replace(smooth, name=f"{smooth.name[:-1]},period={smooth.written_period})")
         if smooth.period and keys(smooths).count(key) > 1
         else smooth
         for smooth, key in zip(smooths, keys(smooths), strict=True)

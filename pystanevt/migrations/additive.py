@@ -32,4 +32,6 @@ def prepared(model: GaussianAR1, rows: pd.DataFrame, state: dict[str, Any]) -> A
             frame[name] = dates(rows[name]).years() if dated else parse_numbers(rows[name])[0]
     stated = dict(model.prior or {}) | ({} if model.rho is None else {"rho": Fixed(model.rho)})
     record = Record.of(calendar, calendar.arrange(rows), frame)
+    # The design is not `continued`: these fits forecast along a straight line.
+    design = design.with_ranges(record.frame)
     return AdditiveData.build(rows, record, design, stated, state["priors"]["rho"])

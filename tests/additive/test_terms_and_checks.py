@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,10 +52,32 @@ def test_a_simultaneous_band_holds_whole_curves(fit):
     )
     assert whole == pytest.approx(0.95, abs=0.002)
     assert pointwise < 0.9
-    assert (
-        fit.terms(simultaneous=True).eval("upper - lower")
-        > 0.97 * fit.terms().eval("upper - lower")
-    ).all()
+
+
+def test_a_simultaneous_band_holds_the_pointwise_one_when_the_posterior_is_skewed(fit):
+    skewed = pse.results.parts.with_draws(fit, lambda values: values[:1])
+    name = next(name for name in skewed.run.draws.parameters if "south" in name)
+    draws = np.random.default_rng(0).exponential(size=skewed.run.draws.shape)
+    skewed.run.draws.parameters[name] = draws
+    skewed = fit.model.assemble(fit.prepared, skewed.run)
+    new = {"site": "south", "hour": 3, "$x$": 1}
+    for band in (partial(skewed.terms, "site"), partial(skewed.predict, new, kind="mean")):
+        whole, pointwise = band(simultaneous=True), band()
+        assert (whole["lower"] <= pointwise["lower"]).all()
+        assert (whole["upper"] >= pointwise["upper"]).all()
+
+
+@pytest.mark.parametrize("term", ["s(log(Q))", "s(log(Q), by=g)"])
+def test_a_smooth_of_an_expression_is_tabulated_along_it(term):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"Q": np.exp(rng.normal(1, 1.5, 400)), "g": np.tile(["a", "b"], 200)})
+    data["y"] = rng.normal(-0.3 * np.log(data["Q"]), 0.02)
+    fit = pse.GaussianAR1(f"y ~ {term}", rho=0).fit(data, seed=1, method="importance", draws=200)
+    slope, curve = fit.derivatives("s(log(Q))"), fit.terms("s(log(Q))").head(200)
+    assert set(slope["covariate"]) == {"log(Q)"}
+    np.testing.assert_allclose(slope["median"], -0.3, atol=0.02)
+    np.testing.assert_allclose(np.diff(curve["x"], 2), 0, atol=1e-9)
+    assert np.polyfit(curve["x"], curve["median"], 1)[0] == pytest.approx(-0.3, abs=0.01)
 
 
 def test_the_correlation_time_is_in_the_users_units(fit):
@@ -73,7 +97,7 @@ FAULTS = {
     "tails": lambda d, rng: rng.standard_t(2.5, 600),
     "spread by fitted value": lambda d, rng: rng.normal(0, 0.2 + d["x"]),
     "spread by series": lambda d, rng: rng.normal(0, 1 + d["id"]),
-    "record length": lambda d, rng: rng.normal(size=600).cumsum(),
+    "slope of x by id": lambda d, rng: rng.normal(3 * d["id"] * (d["x"] - 0.5)),
     "basis of s(x)": lambda d, rng: np.sin(40 * d["x"]) + rng.normal(size=600),
 }
 

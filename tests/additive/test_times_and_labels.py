@@ -90,7 +90,9 @@ def test_a_level_without_responses_has_missing_results(rng):
         {"g": np.repeat(list("abc"), 20), "t": np.tile(pd.date_range("2020", periods=20), 3)}
     )
     fit = fitted(
-        "y ~ g + t", data.assign(y=np.where(data["g"] == "a", np.nan, rng.normal(size=60)))
+        "y ~ g + t",
+        data.assign(y=np.where(data["g"] == "a", np.nan, rng.normal(size=60))),
+        series="g",
     )
     assert fit.predict(data)["median"].isna().tolist() == (data["g"] == "a").tolist()
     assert "g b" in drawn_texts(fit.plot_predictive(data))
@@ -121,3 +123,15 @@ def test_compare_pairs_tied_responses_by_their_rows(rng):
         "b": fitted("y ~ near_x", data, rho=0),
     }
     assert pse.compare(fits, criterion="waic")["se_diff"].max() < 2
+
+
+def test_at_irregular_times_neither_the_step_nor_rounding_matters(rng):
+    tenths = np.cumsum(rng.integers(15, 60, 50))
+    data = pd.DataFrame({"t": tenths / 10, "y": ar1_errors(3000, 0.97, rng)[tenths]})
+    fits = [fitted("y ~ t", data, time="t", step=step) for step in (None, 0.1, 100)]
+    fits.append(fitted("y ~ t", data.round({"t": 0}), time="t"))
+    first, *others = (fit.correlation_time(interval=0.5).to_numpy() for fit in fits)
+    for other, tolerance in zip(others, (0.01, 0.01, 0.1), strict=True):
+        np.testing.assert_allclose(other, first, rtol=tolerance)
+    prior = fits[2].model.sample_prior(data, seed=1).correlation_time()["median"].item()
+    assert np.exp(-np.diff(data["t"]).mean() / prior) == pytest.approx(0.5, abs=0.04)

@@ -122,6 +122,18 @@ def test_compare_picks_the_true_model_whatever_the_order_of_rows(family):
     )
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_flexible_smooth_of_time_does_not_beat_the_true_ar1_model(seed):
+    data = pd.DataFrame({"t": range(200), "y": pse.simulate_ar1(200, 0.9, seed=seed)})
+    models = {
+        "smooth": pse.GaussianAR1("y ~ s(t, k=60)", time="t", rho=0),
+        "true": pse.GaussianAR1("y ~ 1", time="t"),
+    }
+    fits = {name: m.fit(data, seed=1, method="importance", draws=250) for name, m in models.items()}
+    for criterion in ("loo", "waic", "dic") if seed == 1 else ("waic",):
+        assert pse.compare(fits, criterion=criterion).index[0] == "true"
+
+
 def test_fits_of_different_data_are_refused(maxima, trend_fit):
     others = [
         pse.GEV("tmax ~ 1").fit(table, seed=1, method="importance")

@@ -118,3 +118,31 @@ def test_spoilt_numbers_are_not_taken_for_a_factor(values):
 def test_an_ordered_factor_keeps_its_reference_level():
     sizes = pd.Categorical(["low", "high", "low"], ["low", "unused", "high"])
     assert columns("~ x", pd.DataFrame({"x": sizes})) == {"x=high": [0, 1, 0]}
+
+
+@pytest.mark.parametrize(
+    ("text", "rank"),
+    [("a:b", 6), ("a + a:b", 6), ("a:b + a:c", 8), ("a:b:c", 12), ("x + x:a:b", 7), ("x:a:b", 7)],
+)
+def test_crossed_factors_span_their_cells_once(text, rank):
+    cells = pd.MultiIndex.from_product([list("pq"), list("uvw"), list("yz"), [1.0, 3]])
+    data = cells.to_frame(index=False, name=["a", "b", "c", "x"])
+    matrix = np.column_stack([np.ones(24), *columns(f"~ {text}", data).values()])
+    assert matrix.shape[1] == np.linalg.matrix_rank(matrix) == rank
+
+
+@pytest.mark.parametrize("model", [pse.GEV, pse.GaussianAR1])
+def test_a_linear_term_warns_only_far_outside_the_data(model):
+    data = pd.DataFrame({"year": range(1990, 2020), "y": np.random.default_rng(0).gumbel(size=30)})
+    fit = model("y ~ year").fit(data, seed=1, method="importance", draws=200)
+    fit.predict({"year": [1900, 2120]})
+    with pytest.warns(pse.ExtrapolationWarning, match="year to 20, far beyond.*1990 to 2019"):
+        fit.predict({"year": 20})
+
+
+def test_a_gev_follows_a_period_with_a_unit():
+    data = pd.DataFrame({"date": pd.date_range("1900", periods=120, freq="YS")})
+    cycle = 3 * np.sin(2 * np.pi * np.arange(120) / 11)
+    data["y"] = np.random.default_rng(0).gumbel(cycle, 0.2)
+    fit = pse.GEV("y ~ s(date, bs='cc', period='11 years', k=6)").fit(data, seed=1, draws=500)
+    np.testing.assert_allclose(fit.predict(data)["median"], cycle, atol=0.3)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -49,11 +48,6 @@ class AR1(ErrorProcess):
     def correlation_time(self) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return -1 / np.log(np.abs(self.rho))
-
-    def typical(self) -> Self:
-        # When rho is near 1, the data fix the innovations' sd far better than that of the errors.
-        innovation_sd, rho = np.median(self.sd * np.sqrt(1 - self.rho**2)), np.median(self.rho)
-        return type(self)(np.array([innovation_sd / np.sqrt(1 - rho**2)]), np.array([rho]))
 
 
 def simulate_ar1(

@@ -45,10 +45,6 @@ class ErrorProcess(ABC):
         draws = {field.name: getattr(self, field.name) for field in fields(self)}
         return replace(self, **{name: np.full_like(v, np.median(v)) for name, v in draws.items()})
 
-    def typical(self) -> Self:
-        """Return one process that stands for the posterior, to whiten residuals with."""
-        return self.at_medians().take([0])
-
     def one_step(self, errors: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean and the sd of each error, given those before it in these rows."""
         offsets, total = [], np.zeros(len(steps))
@@ -58,6 +54,19 @@ class ErrorProcess(ABC):
             offsets.append(-total)
         weights, variance = self.conditional(offsets)
         means = (w * np.roll(errors, lag, axis=0) for lag, w in enumerate(weights, 1))
+        return sum(means, np.zeros(1)), np.sqrt(variance)
+
+    def given_the_rest(
+        self, errors: np.ndarray, steps: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean and the sd of each error, given those on both sides in these rows."""
+        lags = [*range(1, self.memory + 1), *range(-1, -self.memory - 1, -1)]
+        # The first row has nothing before it, and so, rolled round, the last has nothing after.
+        back = np.append(np.inf, steps[1:])
+        earlier = np.cumsum([np.roll(back, lag) for lag in range(self.memory)], axis=0)
+        later = np.cumsum([np.roll(back, -1 - lag) for lag in range(self.memory)], axis=0)
+        weights, variance = self.conditional([*-earlier, *later])
+        means = (w * np.roll(errors, lag, axis=0) for lag, w in zip(lags, weights, strict=True))
         return sum(means, np.zeros(1)), np.sqrt(variance)
 
     def whiten(self, errors: np.ndarray, steps: np.ndarray) -> np.ndarray:

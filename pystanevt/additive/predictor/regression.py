@@ -10,6 +10,7 @@ import pandas as pd
 import scipy
 
 from pystanevt.additive.errors.base import ErrorProcess
+from pystanevt.additive.predictor.bends import Bends
 from pystanevt.additive.predictor.neighbours import Neighbours
 from pystanevt.chunks import chunks
 from pystanevt.formula.design import Design
@@ -54,6 +55,7 @@ class Regression:
     coefficients: np.ndarray
     group_sds: dict[str, np.ndarray]
     errors: ErrorProcess
+    bends: tuple[Bends, ...]
 
     @property
     def size(self) -> int:
@@ -64,13 +66,17 @@ class Regression:
         """Return the regression for some draws only."""
         sds = {name: values[samples] for name, values in self.group_sds.items()}
         coefficients, errors = self.coefficients[:, samples], self.errors.take(samples)
-        return type(self)(self.design, coefficients, sds, errors)
+        bends = tuple(each.take(samples) for each in self.bends)
+        return type(self)(self.design, coefficients, sds, errors, bends)
 
     def means(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the mean ``(row, sample)`` of complete rows. A new group's intercept is 0."""
         result = np.empty((len(rows), self.size))
         for part in chunks(len(rows), self.design.width, NUMBERS_AT_ONCE):
-            np.matmul(self.design.full_matrix(rows.iloc[part]), self.coefficients, out=result[part])
+            few = rows.iloc[part]
+            np.matmul(self.design.full_matrix(few), self.coefficients, out=result[part])
+            for bends in self.bends:
+                bends.add_to(result[part], few)
         return result
 
     def new_groups(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -82,10 +88,18 @@ class Regression:
         """Return the posterior mean and variance of the curve at complete rows."""
         mean, variance = np.empty((2, len(rows)))
         centre, root = self._coefficient_moments
+        beyond = np.zeros(len(rows), bool)
         for part in chunks(len(rows), self.design.width, NUMBERS_AT_ONCE):
             columns = self.design.full_matrix(rows.iloc[part])
             spread = columns @ root
             mean[part], variance[part] = columns @ centre, np.einsum("ij,ij->i", spread, spread)
+            for bends in self.bends:
+                for places, _ in bends.basis.beyond(rows.iloc[part]):
+                    beyond[part][places] = True
+        outside = np.flatnonzero(beyond)
+        for part in chunks(len(outside), self.size, NUMBERS_AT_ONCE):
+            curves = self.means(rows.take(outside[part]))
+            mean[outside[part]], variance[outside[part]] = curves.mean(axis=1), curves.var(axis=1)
         for name, groups in self.new_groups(rows).items():
             variance += (groups >= 0) * np.mean(self.group_sds[name] ** 2)
         return mean, variance
@@ -170,3 +184,11 @@ def simultaneous_multiple(deviations: Iterator[np.ndarray], interval: float) -> 
         sd = np.maximum(centred.std(axis=1, keepdims=True), 1e-300)
         largest = np.maximum(largest, np.abs(centred / sd).max(axis=0))
     return float(np.quantile(largest, interval))
+
+
+def widened(pointwise: pd.DataFrame, mean: np.ndarray, reach: np.ndarray) -> pd.DataFrame:
+    """Return a simultaneous band. On the long side of a skewed posterior it keeps the old end."""
+    lower = np.minimum(pointwise["lower"].to_numpy(), mean - reach)
+    return pointwise.assign(
+        lower=lower, upper=np.maximum(pointwise["upper"].to_numpy(), mean + reach)
+    )

@@ -1,4 +1,4 @@
-"""What the mean and the error process leave over, and the checks of it."""
+"""What the mean and the error process leave over, and the checks of it. No draw is used."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,65 +9,106 @@ import pandas as pd
 from pystanevt.additive.data import AdditiveData
 from pystanevt.additive.errors.base import ErrorProcess
 from pystanevt.additive.predictor import misfit
-from pystanevt.additive.predictor.regression import Regression
+from pystanevt.additive.predictor.regression import NUMBERS_AT_ONCE
+from pystanevt.additive.predictor.whitened import Whitened
+from pystanevt.chunks import chunks
+from pystanevt.inputs.columns import label_codes
+from pystanevt.protocols import MOST_REPLICATED_ROWS
 
 
 @dataclass(frozen=True)
 class FitResiduals:
-    """Each table has ``fitted residual whitened``, in the order of the record."""
+    """The residuals, in the order of the record, at the posterior mode of the ``errors``.
+
+    ``coefficients`` is their mean there, and ``root`` is a square root of their covariance.
+    """
 
     prepared: AdditiveData
-    regression: Regression
+    errors: ErrorProcess
+    coefficients: np.ndarray
+    root: np.ndarray
 
     @cached_property
-    def errors(self) -> ErrorProcess:
-        """The one process by which residuals are whitened."""
-        return self.regression.errors.typical()
+    def curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """The fitted values, and a root of their covariance unless the record is long."""
+        frame, design = self.prepared.record.frame, self.prepared.mean.design
+        if len(frame) <= MOST_REPLICATED_ROWS:
+            columns = design.full_matrix(frame)
+            return columns @ self.coefficients, columns @ self.root
+        parts = chunks(len(frame), design.width, 5 * NUMBERS_AT_ONCE)
+        fitted = [design.full_matrix(frame.iloc[part]) @ self.coefficients for part in parts]
+        return np.concatenate(fitted), np.empty((len(frame), 0))
 
     @cached_property
-    def about_mean(self) -> pd.DataFrame:
-        """The residuals about the posterior mean of the curve."""
-        return self._about(self.regression.moments(self.prepared.record.frame)[0])
+    def whitened(self) -> Whitened:
+        """The residuals that the checks use."""
+        both = self._whiten(self.prepared.y - self.curve[0], self.curve[1])
+        return Whitened(both[:, 0], both[:, 1:])
 
     @cached_property
-    def about_draw(self) -> pd.DataFrame:
-        """The residuals about one draw of the curve. Those about its mean are too small."""
-        return self._about(self.regression.take([0]).means(self.prepared.record.frame)[:, 0])
+    def table(self) -> pd.DataFrame:
+        """The columns ``fitted residual whitened``."""
+        fitted, whitened = self.curve[0], self.whitened.standardised
+        columns = {"fitted": fitted, "residual": self.prepared.y - fitted, "whitened": whitened}
+        return pd.DataFrame(columns, self.prepared.record.frame.index)
 
     @cached_property
-    def checks(self) -> pd.DataFrame:
-        """A row for each check, with the fields of `misfit.Finding`."""
-        record, whitened = self.prepared.record, self.about_draw["whitened"].to_numpy()
-        series, groups = record.timeline.series, equal_groups(self.about_mean["fitted"].to_numpy())
-        rising = misfit.spread_by(whitened, groups)["sd"].rank().diff().iloc[1:].mean() > 0.7
-        advice = "See plot_residual_spread."
-        if rising and (self.prepared.y > 0).all():
-            advice = "It grows with them: try the log of the response."
-        found = {
-            "autocorrelation": misfit.autocorrelation(whitened, series),
+    def checks(self) -> dict[str, misfit.Finding]:
+        """Each check's finding, by name."""
+        prepared, whitened = self.prepared, self.whitened
+        record, bases = prepared.record, prepared.mean.design.bases
+        series, held = record.timeline.series, prepared.table.blocks["rho"][0].fixed
+        advice = "Leave out rho=, so that it is estimated." if held else ""
+        found = self._slopes() | {
+            "autocorrelation": misfit.autocorrelation(whitened, series, advice),
+            "slow variation": misfit.slow_variation(whitened, series, advice),
             "tails": misfit.tails(whitened),
-            "spread by fitted value": misfit.spread(whitened, groups, "the fitted values", advice),
+            "spread by fitted value": self._spread_by_fitted_value(),
         }
-        if self.prepared.series:
+        if prepared.series:
             advice = "Fit them one by one."
             found["spread by series"] = misfit.spread(whitened, series, "the series", advice)
-        # Errors that alternate in sign do not hide the mean, however long they are correlated.
-        persistent = self.errors.conditional([-np.ones(1)])[0][0].item() > 0
-        time = self.errors.correlation_time().item() if persistent else 0.0
-        found["record length"] = misfit.record_length(time, record)
-        for basis in self.regression.design.bases:
-            if finding := misfit.basis_size(basis, record, whitened, self.errors):
+        for basis in bases:
+            if finding := misfit.basis_size(basis, record, whitened, self.errors, len(bases)):
                 found[f"basis of {basis.name}"] = finding
-        return pd.DataFrame([vars(f) for f in found.values()], pd.Index(list(found), name="check"))
+        return found
 
-    def _about(self, fitted: np.ndarray) -> pd.DataFrame:
-        record, residuals = self.prepared.record, self.prepared.y - fitted
-        whitened = self.errors.whiten(residuals[:, None], record.steps)[:, 0]
-        columns = {"fitted": fitted, "residual": residuals, "whitened": whitened}
-        return pd.DataFrame(columns, record.frame.index)
+    def _spread_by_fitted_value(self) -> misfit.Finding:
+        groups, advice = equal_groups(self.curve[0]), "See plot_residual_spread."
+        counts = np.bincount(groups)
+        variances = np.bincount(groups, self.whitened.standardised**2)[counts > 0]
+        ranks = np.argsort(np.argsort(variances / counts[counts > 0]))
+        if ranks[-1] - ranks[0] > 0.7 * (len(ranks) - 1) and (self.prepared.y > 0).all():
+            advice = "It grows with them: try the log of the response."
+        return misfit.spread(self.whitened, groups, "the fitted values", advice)
+
+    def _slopes(self) -> dict[str, misfit.Finding]:
+        """Test each numeric covariate's slope in the series, and in each random effect's groups."""
+        record, design = self.prepared.record, self.prepared.mean.design
+        groupings = {
+            name: label_codes(record.frame[name]).astype(np.int64)
+            for smooth in design.formula.smooths
+            if (name := smooth.group)
+        }
+        if self.prepared.series:
+            groupings[str(self.prepared.series)] = np.cumsum(np.isinf(record.steps)) - 1
+        numeric = [name for name in design.formula.covariates if name not in design.levels]
+        pairs = [(group, along) for group in groupings for along in numeric]
+        found = {}
+        for group, along in pairs:
+            groups, x = groupings[group], record.frame[along].to_numpy()
+            within = x - (np.bincount(groups, x) / np.bincount(groups))[groups]
+            if np.ptp(within) > 1e-9 * np.abs(x).max():
+                columns, names = self._whiten(np.ones(len(x)), within), (group, along)
+                if finding := misfit.slopes(self.whitened, columns, groups, names, len(pairs)):
+                    found[f"slope of {along} by {group}"] = finding
+        return found
+
+    def _whiten(self, *columns: np.ndarray) -> np.ndarray:
+        return self.errors.whiten(np.column_stack(columns), self.prepared.record.steps)
 
 
 def equal_groups(values: np.ndarray) -> np.ndarray:
     """Cut values by their size into two to ten groups of about equal count."""
-    count = int(np.clip(len(values) // 25, 2, 10))
-    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
+    count = min(max(len(values) // 25, 2), 10)
+    return np.searchsorted(np.sort(values)[len(values) * np.arange(1, count) // count], values)

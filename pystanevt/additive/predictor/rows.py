@@ -1,19 +1,19 @@
-"""The predictor of an additive model. A term of its likelihood is one row, given those before."""
+"""The predictor of an additive model. A term is one row, given all the other rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pystanevt.additive.data import AdditiveData, on_calendar
-from pystanevt.additive.predictor.misfit import autocorrelations
 from pystanevt.additive.predictor.neighbours import Neighbours
 from pystanevt.additive.predictor.regression import NUMBERS_AT_ONCE, Gaussian, Regression
 from pystanevt.additive.predictor.residuals import FitResiduals
+from pystanevt.additive.predictor.whitened import autocorrelations
 from pystanevt.chunks import chunks
+from pystanevt.errors import InputError
 from pystanevt.formula.covariates import read_like
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows, column, has_column, labels
@@ -27,15 +27,11 @@ from pystanevt.results.parts import FitParts
 
 @dataclass(frozen=True)
 class AdditivePredictor(ContinuousPredictor):
-    """The prepared data, and the regression of the draws."""
+    """The prepared data, the regression of the draws, and the residuals with their checks."""
 
     prepared: AdditiveData
     regression: Regression
-
-    @cached_property
-    def residuals(self) -> FitResiduals:
-        """The residuals of the fitted rows, and their checks."""
-        return FitResiduals(self.prepared, self.regression)
+    residuals: FitResiduals
 
     def table(self, new: Any) -> pd.DataFrame:
         """Return the rows that were asked for; by default, the fitted ones."""
@@ -45,6 +41,14 @@ class AdditivePredictor(ContinuousPredictor):
         """Return the clean covariates, and the response if it is wanted."""
         formula, record, fitted = self.prepared.formula, self.prepared.record, self.prepared.rows
         design = self.regression.design
+        for name in sorted(formula.random_groups):
+            if not has_column(table, name):
+                raise InputError(
+                    f"Each {name} has its own intercept, so the rows need a column {name!r}. For "
+                    f"one that was not fitted, give it a new label, like {{{name!r}: 'new'}}: its "
+                    "mean is the population's curve, and its interval includes the spread of the "
+                    "intercepts. terms() gives each curve without that spread."
+                )
         rows = on_calendar(table, record.calendar, formula.covariates)
         if response:
             rows[formula.response] = column(table, formula.response).array
@@ -86,7 +90,7 @@ class AdditivePredictor(ContinuousPredictor):
     @property
     def predicts(self) -> str:
         serial = self.regression.errors.correlation_time().any()
-        return "each row, one step ahead of the row before it" if serial else "each row"
+        return "each row, from the rows on both sides of it" if serial else "each row"
 
     def observed(self) -> pd.Series:
         return self.prepared.record.frame[self.prepared.formula.response]
@@ -99,7 +103,13 @@ class AdditivePredictor(ContinuousPredictor):
         return pd.DataFrame({"~value": prepared.y, **places, "position": order})
 
     def log_likelihood(self, terms: np.ndarray) -> np.ndarray:
-        return self._one_step(terms).log_pdf(self.prepared.y[terms, None])
+        # A smooth learns from both sides of a row that is left out, so the errors must too.
+        record, errors = self.prepared.record, self.regression.errors
+        run = slice(max(terms[0] - errors.memory, 0), terms[-1] + 1 + errors.memory)
+        residuals = self.prepared.y[run, None] - self.regression.means(record.frame.iloc[run])
+        shift, sd = errors.given_the_rest(residuals, record.steps[run])
+        own = terms - run.start
+        return Gaussian(shift[own], sd[own]).log_pdf(residuals[own])
 
     def forecast(self, test: pd.DataFrame | None, *, stepwise: bool) -> NumberForecast:
         if test is not None:
@@ -117,10 +127,10 @@ class AdditivePredictor(ContinuousPredictor):
         return self.prepared.rows[self.prepared.formula.response].dropna().index
 
     def standard_residuals(self) -> Residuals:
-        return Residuals(self.residuals.about_draw["whitened"], "normal")
+        return Residuals(self.residuals.table["whitened"], "normal")
 
     def misfits(self) -> list[str]:
-        return self.residuals.checks.query("not ok")["finding"].tolist()
+        return [check.finding for check in self.residuals.checks.values() if not check.ok]
 
     def simulated_data(self, sample: int, rng: np.random.Generator) -> pd.DataFrame:
         y = np.full(len(self.prepared.rows), np.nan)

@@ -13,15 +13,20 @@ from pystanevt.backend.programs import program
 from pystanevt.errors import InputError
 from pystanevt.inference.draws import Draws
 from pystanevt.inference.mode import NormalApproximation, find_mode
+from pystanevt.inference.parameters import Parameter, ParameterTable
 from pystanevt.inference.problem import DensityProblem
-from pystanevt.priors import Normal
+from pystanevt.priors import Beta, Normal, Uniform
 
 _MOST_FOR_NEWTON = 25
 _DRAWS_FOR_EDF = 50
+_FEWEST_CORRELATION_TIMES = 10
 
 
 class AR1Problem(DensityProblem):
-    """The posterior of an additive model. The row ``omit`` is given, and not predicted."""
+    """The posterior of an additive model. The row ``omit`` is left out, as a gap.
+
+    The samplers' rho is the correlation across ``gap`` steps.
+    """
 
     program = program("gaussian_ar1")
     digits = 17  # what counts in a rho near 1 is its distance from 1
@@ -29,12 +34,19 @@ class AR1Problem(DensityProblem):
     def __init__(
         self, prepared: AdditiveData, *, prior_only: bool = False, omit: int | None = None
     ) -> None:
-        self.prepared, self.prior_only, self.table = prepared, prior_only, prepared.table
-        self.notes, self.free_names = prepared.notes, self.table.free_names
+        self.prepared, self.prior_only = prepared, prior_only
+        self.gap, self.table = _across_a_typical_gap(prepared.table)
+        self.free_names = self.table.free_names
         mean, frame, y = prepared.mean, prepared.record.frame, prepared.y
         self.fingerprint = (y[:1000] - mean.origin) / mean.unit
         self.width = 3 * mean.design.width + 10
         self.fixed_values, self.unknown, self.prior = _coefficient_prior(prepared)
+
+        steps = prepared.record.steps / self.gap
+        if omit is not None:
+            kept = np.delete(np.arange(len(y)), omit)
+            merged = steps + np.where(np.arange(len(y)) == omit + 1, steps[omit], 0)
+            frame, y, steps = frame.take(kept), y[kept], merged[kept]
 
         def rows(part: slice) -> np.ndarray:
             columns = mean.columns(frame.iloc[part])
@@ -42,8 +54,52 @@ class AR1Problem(DensityProblem):
             unknown = columns if self.unknown.all() else columns[:, self.unknown]
             return np.column_stack([unknown, response])
 
-        steps = prepared.record.steps
-        self.density, self.guess = reduce_rows(rows, steps, self.prior, self.table, omit)
+        self.density, self.guess = reduce_rows(rows, steps, self.prior, self.table)
+
+    @property
+    def notes(self) -> list[str]:  # type: ignore[override]
+        """What was left out, and whether the record is short for its correlation."""
+        record, rho = self.prepared.record, self.estimate["rho"].item()
+        # Errors that alternate in sign do not hide the mean, however long they are correlated.
+        if self.prior_only or rho <= np.exp(-1):
+            return self.prepared.notes
+        # Each series is worth one independent value, however short it is.
+        count = np.isinf(record.steps).sum() - 1 - record.gaps.sum() * np.log(rho)
+        if count >= _FEWEST_CORRELATION_TIMES:
+            return self.prepared.notes
+        short = (
+            f"The record is only {count:.1f} correlation times long, so the mean can hardly be "
+            "told from the errors, and the results lean on the priors."
+        )
+        return [*self.prepared.notes, short]
+
+    @cached_property
+    def estimate(self) -> dict[str, np.ndarray]:
+        """The mode of rho and sigma, and the coefficients' mean and covariance root there.
+
+        It is in the data's units, for ``design.full_matrix``, and no seed enters it.
+        """
+        density, mean, values = self.density, self.prepared.mean, self.guess[None]
+        if self.table.free and not self.prior_only:
+            values = density.constrain(self.mode.centre[None])[0]
+        count = self.unknown.sum()
+        both = np.zeros((len(self.unknown), 1 + count))
+        both[:, 0] = self.fixed_values
+        if self.prior_only:
+            both[self.unknown, 0] = self.prior.mean
+        else:
+            both[self.unknown, 0] = density.coefficients(values, np.zeros((1, count)))[0]
+            both[self.unknown, 1:] = density.covariance_root(values)
+        slopes = slice(1, len(mean.parameters))
+        both[slopes] = mean.transform @ both[slopes]
+        both *= mean.unit
+        both[0, 0] += mean.origin
+        return {
+            "rho": values[:, density.rho_at] ** (1 / self.gap),
+            "sigma": mean.unit * np.exp(values[:, density.sigma_at]),
+            "coefficients": both[:, 0],
+            "root": both[:, 1:],
+        }
 
     def stan_data(self) -> dict[str, Any]:
         return self.density.stan_data(prior_only=self.prior_only)
@@ -91,6 +147,12 @@ class AR1Problem(DensityProblem):
             return ["If a smooth of time competes with a rho near 1, lower its k, or fix rho."]
         return []
 
+    def values(self, draws: Draws) -> np.ndarray:
+        """Return the standardised values ``(sample, parameter)`` behind some reported draws."""
+        values = np.column_stack([p.standardise(draws.flat(p.name)) for p in self.table.parameters])
+        values[:, self.density.rho_at] **= self.gap
+        return values
+
     def degrees_of_freedom(self, values: np.ndarray) -> np.ndarray:
         """Return the share of each coefficient that the data decide, at standardised values."""
         shares = np.zeros((len(values), len(self.unknown)))
@@ -113,10 +175,21 @@ class AR1Problem(DensityProblem):
         reported = dict(curve.parameters)
         for at, sd in enumerate(self.table.blocks["log_smooth_sd"]):
             reported[sd.name] = mean.unit * np.exp(blocks["log_smooth_sd"][..., at])
-        rho, sigma = blocks["rho"][..., 0], mean.unit * np.exp(blocks["log_sigma"][..., 0])
+        rho = blocks["rho"][..., 0] ** (1 / self.gap)
+        sigma = mean.unit * np.exp(blocks["log_sigma"][..., 0])
         reported |= {"sigma": sigma, "sigma_innovation": sigma * np.sqrt(1 - rho**2), "rho": rho}
         edf = self.degrees_of_freedom(flat[:: -(-len(flat) // _DRAWS_FOR_EDF)]).mean(axis=0)
-        return Draws(reported, curve.latent, {"edf": edf}).with_fixed_values(self.prepared.stated)
+        averages = {"edf": edf, **self.estimate}
+        return Draws(reported, curve.latent, averages).with_fixed_values(self.prepared.stated)
+
+
+def _across_a_typical_gap(table: ParameterTable) -> tuple[float, ParameterTable]:
+    """Under a Beta(m, 1) prior, sample rho^m, which is uniform: then no step is hard to sample."""
+    prior = table.blocks["rho"][0].prior
+    if not isinstance(prior, Beta) or prior != Beta(prior.a, 1):
+        return 1.0, table
+    uniform = Parameter("rho", Uniform(0, 1), limits=(0.0, 1.0))
+    return prior.a, ParameterTable(table.blocks | {"rho": [uniform]})
 
 
 def _coefficient_prior(prepared: AdditiveData) -> tuple[np.ndarray, np.ndarray, CoefficientPrior]:

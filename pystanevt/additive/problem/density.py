@@ -142,6 +142,14 @@ class Density:
             )
         return self.pilot + scaled[:, :-1] @ self._rotation.T
 
+    def covariance_root(self, values: np.ndarray) -> np.ndarray:
+        """Return a square root of the coefficients' covariance, given one point's values."""
+        [root] = self._roots(values)
+        solved = scipy.linalg.solve_triangular(
+            root[:-1, :-1], self._rotation.T, lower=True, check_finite=False
+        )
+        return solved.T * np.sqrt(self._unit(values))
+
     def degrees_of_freedom(self, values: np.ndarray) -> np.ndarray:
         """Return the share of each coefficient that the data, and not its prior, decide."""
         solve = partial(scipy.linalg.solve_triangular, lower=True, check_finite=False)

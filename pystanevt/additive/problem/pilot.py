@@ -21,15 +21,12 @@ def reduce_rows(
     steps: np.ndarray,
     prior: CoefficientPrior,
     table: ParameterTable,
-    omit: int | None,
 ) -> tuple[Density, np.ndarray]:
     """Return the density and a guess at its parameters. ``rows`` gives columns, then response.
 
     The guess alternates between the coefficients and the variances, as Fellner and Schall did.
     """
-    count, width = len(steps) - (omit is not None), len(prior.mean)
-    if omit is not None:
-        steps = np.where(np.arange(len(steps)) == omit, np.inf, steps)
+    count, width = len(steps), len(prior.mean)
     gaps = Gaps.of(steps)
     pilot, bounds = np.zeros(width), table.bounds
 
@@ -38,14 +35,7 @@ def reduce_rows(
         z[:, -1] -= z[:, :-1] @ pilot
         return z
 
-    def summed() -> np.ndarray:
-        sums = moments(about_pilot, width + 1, steps, gaps)
-        if omit is not None:  # the row now starts a series, and only its own density is taken away
-            [row] = about_pilot(slice(omit, omit + 1))
-            sums[0] -= np.outer(row, row)
-        return sums
-
-    sums = summed()
+    sums = moments(about_pilot, width + 1, steps, gaps)
     summed_at = sums[:, -1, -1].sum()
     rho_at, guess = table.place("rho"), np.zeros((1, len(table.parameters)))
     guess[0, table.place("log_sigma")] = _FIRST_LOG_SIGMA
@@ -60,7 +50,7 @@ def reduce_rows(
         shift[:-1, -1], pilot = pilot - better, better
         sums = shift.T @ sums @ shift
         if sums[:, -1, -1].sum() < _SHRINKAGE * summed_at:
-            sums = summed()
+            sums = moments(about_pilot, width + 1, steps, gaps)
             summed_at = sums[:, -1, -1].sum()
         if summed_at < count * _NO_NOISE**2:
             raise InputError("The covariates give the response exactly, so it has no noise to fit.")

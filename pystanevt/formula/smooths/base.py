@@ -48,6 +48,11 @@ class Smooth(ABC):
         """For a random effect, the column of its groups. A new group gets a new effect."""
         return None
 
+    @property
+    def written_period(self) -> str:
+        """A cycle's period, as a formula would have it."""
+        return f"{self.period:g}"
+
 
 @dataclass(frozen=True)
 class Basis(ABC):
@@ -75,6 +80,17 @@ class Basis(ABC):
     def extrapolates(self, frame: pd.DataFrame) -> bool:
         """Say whether any row lies beyond the range that was fitted."""
         return False
+
+    def continued(self) -> Self:
+        """Return the basis with a prior that goes on beyond the fitted range, if it has one."""
+        return self
+
+    def beyond(self, frame: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each end of a `continued` basis, return the rows past it and their further columns.
+
+        The coefficients of those columns have the same prior as the fitted ones.
+        """
+        return []
 
     def finer(self, frame: pd.DataFrame, rows: int) -> "Basis | None":
         """Return a larger basis, to test this one against on so many rows, if there can be one."""

@@ -22,6 +22,7 @@ from pystanevt.stored import stored
 
 _DEFAULT_K, _MAX_K = 10, 400
 _VALUES_TO_LEARN_FROM = 20_000
+_MOST_KNOTS_BEYOND = 1000
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,17 @@ class Spline(Smooth):
 @stored
 @dataclass(frozen=True)
 class SplineBasis(Basis):
-    """The columns of a curve. ``transform`` holds each column's B-spline coefficients."""
+    """The columns of a curve. ``transform`` holds each column's B-spline coefficients.
+
+    Beyond its range an open curve is a straight line. If it ``continues``, the random walk of its
+    coefficients goes on over further knots instead: `fill` has its mean, and `beyond` its steps.
+    """
 
     smooth: Spline
     knots: np.ndarray
     transform: np.ndarray
     centre: float
+    continues: bool = False
 
     @property
     def size(self) -> int:
@@ -118,13 +124,30 @@ class SplineBasis(Basis):
         x = self.values(frame)
         inside = self._within_range(x)
         values = self.spline(inside)
-        if (beyond := x != inside).any():  # the curve goes on as a straight line
-            values[beyond] += (x - inside)[beyond, None] * self.spline(inside[beyond], nu=1)
+        if (beyond := x != inside).any():
+            past, end = (x - inside)[beyond, None], inside[beyond]
+            values[beyond] += past * self.spline(end, nu=1)
+            if self.continues:  # the curvature at the end dies away over one more interval
+                v = np.abs(past) / self._spacing
+                bend = (3 * v - 1 + np.maximum(1 - v, 0) ** 3) / 6
+                values[beyond] += bend * self._spacing**2 * self.spline(end, nu=2)
         columns[self.rows(frame)] = values
 
     def extrapolates(self, frame: pd.DataFrame) -> bool:
         x, span = self.values(frame), self.knots[-4] - self.knots[3]
         return bool((np.abs(x - self._within_range(x)) > 1e-6 * span).any())
+
+    def continued(self) -> Self:
+        return replace(self, continues=not self.smooth.period)
+
+    def beyond(self, frame: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
+        if not self.continues:
+            return []
+        x, places = self.values(frame), np.arange(len(frame))[self.rows(frame)]
+        # The sd of a second difference of the B-splines' coefficients, if the smooth's sd is 1.
+        step = np.linalg.norm(np.diff(self.transform[:3], 2, axis=0))
+        ends = (self.knots[3] - x) / self._spacing, (x - self.knots[-4]) / self._spacing
+        return [(places[past > 0], step * _ramps(past[past > 0])) for past in ends]
 
     def finer(self, frame: pd.DataFrame, rows: int) -> Basis:
         k = self.smooth.k
@@ -134,5 +157,16 @@ class SplineBasis(Basis):
     def larger(self) -> str:
         return f"k={2 * self.smooth.k}"
 
+    @property
+    def _spacing(self) -> float:
+        return self.knots[4] - self.knots[3]
+
     def _within_range(self, x: np.ndarray) -> np.ndarray:
         return x if self.smooth.period else np.clip(x, self.knots[3], self.knots[-4])
+
+
+def _ramps(past: np.ndarray) -> np.ndarray:
+    """Return what a second difference of 1 at each further knot adds, so many intervals out."""
+    count = int(min(np.ceil(past.max(initial=0)), _MOST_KNOTS_BEYOND))
+    v = np.maximum(past[:, None] - np.arange(count), 0)
+    return np.maximum(v - 1, 0) + np.maximum(1 - np.abs(v - 1), 0) ** 3 / 6
