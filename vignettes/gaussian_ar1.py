@@ -159,8 +159,8 @@ co2.plot_derivatives("s(date)", simultaneous=True)
 co2.impute().round(2)
 
 # %% [markdown]
-# A forecast is `kind="conditional"`: this very series, at future rows. The trend goes on as a
-# straight line, and the fit warns that it extrapolates; here that is what we want.
+# A forecast is `kind="conditional"`: this very series, at future rows. The trend may go on bending
+# as it has so far, so the band widens. The fit warns that it extrapolates, as we want it to here.
 
 # %%
 import warnings
@@ -179,7 +179,8 @@ pd.concat({kind: co2.score_summary(test, kind=kind) for kind in ("conditional", 
 # %% [markdown]
 # ## Is it the better model?
 #
-# One step ahead, correlated errors predict far better than independent ones.
+# With each month predicted from all the others, correlated errors do far better than
+# independent ones.
 
 # %%
 independent = pse.GaussianAR1(model.formula, time="date", rho=0).fit(train, seed=1)

@@ -42,8 +42,9 @@ def residual_checks(fit: AdditiveParts) -> pd.DataFrame:
     -------
     pandas.DataFrame
         By check: ``statistic p_value ok finding``. The checks are of slopes by series,
-        autocorrelation, slow variation, tails, spread by fitted value and by series, and each
-        curve's basis. One that passes has found no fault, which does not prove that there is none.
+        autocorrelation, slow variation, tails, spread by fitted value and by series, the
+        record's length, and each curve's basis. One that passes has found no fault, which does
+        not prove that there is none.
     """
     checks = fit.predictor.residuals.checks
     return pd.DataFrame(map(vars, checks.values()), pd.Index(list(checks), name="check"))

@@ -24,19 +24,23 @@ DATA_SETS = 200
 
 
 def series(y: np.ndarray) -> pd.DataFrame:
+    """Return values at the times 0, 1, 2 and so on."""
     return pd.DataFrame({"t": np.arange(len(y)), "y": y})
 
 
 def plain(rng: np.random.Generator, rows: int, rho: float) -> Case:
+    """Return AR(1) errors about a level line."""
     return TREND, series(ar1_errors(rows, rho, rng))
 
 
 def sigmoid(rng: np.random.Generator) -> Case:
+    """Return a short record that rises once."""
     curve = 2 / (1 + np.exp(-(np.arange(50) - 30) / 3.3))
     return CURVE, series(curve + 0.25 * ar1_errors(50, 0.5, rng))
 
 
 def irregular(rng: np.random.Generator) -> Case:
+    """Return a wave that is seen at one time in twenty."""
     t = np.sort(rng.choice(3000, 150, replace=False))
     return CURVE, pd.DataFrame({"t": t, "y": np.sin(t / 500) + ar1_errors(3000, 0.95, rng)[t]})
 
@@ -52,16 +56,18 @@ def subjects(rng: np.random.Generator, count: int, visits: int, slope_sd: float)
 
 
 def slow_part(rng: np.random.Generator, rows: int, sd: float) -> Case:
+    """Return errors that are the sum of a quick and a slow AR(1) process."""
     return TREND, series(ar1_errors(rows, 0.7, rng) + sd * ar1_errors(rows, 0.995, rng))
 
 
 def noisy(rng: np.random.Generator, rows: int) -> Case:
+    """Return AR(1) errors under measurement noise of twice their sd."""
     return TREND, series(0.5 * ar1_errors(rows, 0.9, rng) + rng.normal(size=rows))
 
 
 TRUE: dict[str, Maker] = {
     "A line, 30 rows, rho 0.3": partial(plain, rows=30, rho=0.3),
-    "A line, 100 rows, rho 0.95": partial(plain, rows=100, rho=0.95),
+    "A line, 1,000 rows, rho 0.95": partial(plain, rows=1000, rho=0.95),
     "A line, 4,000 rows, rho 0.7": partial(plain, rows=4000, rho=0.7),
     "A smooth, 50 rows, rho 0.5": sigmoid,
     "A smooth, 150 rows at irregular times": irregular,
@@ -73,6 +79,8 @@ CLEAR: dict[str, Maker] = {
     "Measurement noise, 1,200 rows": partial(noisy, rows=1200),
     "30 subjects whose slopes differ": partial(subjects, count=30, visits=50, slope_sd=1),
 }
+# A true model whose record is only five correlation times long, which the verdict should say.
+SHORT: dict[str, Maker] = {"A line, 100 rows, rho 0.95": partial(plain, rows=100, rho=0.95)}
 UNCLEAR: dict[str, Maker] = {
     "A slow part of sd 0.23, 3,650 rows": partial(slow_part, rows=3650, sd=0.23),
     "Measurement noise, 120 rows": partial(noisy, rows=120),
@@ -80,6 +88,7 @@ UNCLEAR: dict[str, Maker] = {
 
 
 def quick_fit(model: pse.GaussianAR1, data: pd.DataFrame, draws: int) -> Any:
+    """Fit without the warning of a misfit, which the study counts."""
     with warnings.catch_warnings(action="ignore", category=pse.MisfitWarning):
         return model.fit(data, seed=1, method="importance", draws=draws, progress=False)
 
@@ -88,12 +97,16 @@ def verdict(case: tuple[str, int]) -> dict[str, Any]:
     """Say whether a fit has a misfit. The draws play no part in that, so they are few."""
     name, seed = case
     rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+    failed = ~quick_fit(*(TRUE | SHORT | CLEAR | UNCLEAR)[name](rng), 100).residual_checks()["ok"]
     return {
-        "flagged": bool(quick_fit(*(TRUE | CLEAR | UNCLEAR)[name](rng), 100).diagnostics.misfits)
+        "flagged": failed.any(),
+        "short": failed["record length"],
+        "otherwise": failed.drop("record length").any(),
     }
 
 
 def covered(model: pse.GaussianAR1, past: pd.DataFrame, future: pd.DataFrame) -> pd.Series:
+    """Mark the future rows that lie in the 95% forecast."""
     fit = quick_fit(model, past, 150)
     with warnings.catch_warnings(action="ignore", category=pse.ExtrapolationWarning):
         band = fit.predict(future.drop(columns=model.response), kind="conditional")
@@ -109,6 +122,7 @@ def wandering_forecast(seed: int) -> dict[str, Any]:
 
 
 def co2_forecast(year: int) -> dict[str, Any]:
+    """Forecast the manual's CO2 model from the start of a year."""
     weeks = pse.datasets.co2().dropna(subset="co2")
     ahead = weeks["date"].dt.year - year + 1
     inside = covered(CO2, weeks[ahead < 1], weeks[ahead.between(2, 5)])
@@ -122,14 +136,18 @@ def rates() -> Iterator[Rate]:
     for ahead, shares in replicate(co2_forecast, range(1970, 1997)).items():
         yield Rate(f"CO2 from 27 origins, {ahead}", "95% forecasts cover", shares, least=0.85)
 
-    def flagged(name: str) -> pd.Series:
-        return replicate(verdict, [(name, seed) for seed in range(DATA_SETS)])["flagged"]
+    def verdicts(name: str) -> pd.DataFrame:
+        return replicate(verdict, [(name, seed) for seed in range(DATA_SETS)])
 
-    alarms = {name: flagged(name) for name in TRUE}
+    alarms = {name: verdicts(name)["flagged"] for name in TRUE}
     for name, outcomes in alarms.items():
         yield Rate(name, "false alarms", outcomes, most=0.02)
     yield Rate("All those true models", "false alarms", pd.concat(alarms), most=0.02)
+    for name in SHORT:
+        found = verdicts(name)
+        yield Rate(name, "rightly called short", found["short"])
+        yield Rate(name, "false alarms of the other checks", found["otherwise"], most=0.02)
     for name in CLEAR:
-        yield Rate(name, "misfits found", flagged(name), least=0.8)
+        yield Rate(name, "misfits found", verdicts(name)["flagged"], least=0.8)
     for name in UNCLEAR:
-        yield Rate(name, "misfits found", flagged(name))
+        yield Rate(name, "misfits found", verdicts(name)["flagged"])

@@ -57,6 +57,7 @@ class Dense:
 def parameters(problem, free):
     rho, *logs = problem.density.constrain(free[None])[0][0]
     names = [c.name for c in problem.table.parameters]
+    rho **= 1 / problem.gap
     return dict(zip(names, [rho, *(problem.prepared.mean.unit * np.exp(logs))], strict=True))
 
 
@@ -90,7 +91,7 @@ def test_log_prob_equals_a_dense_normal(formula, gaps, options, tolerance):
     model = pse.GaussianAR1(formula, time="t", series="id", step=1, **options)
     problem = problem_of(model, panel(gaps))
     density, dense = problem.density, Dense(problem)
-    moving = [c for c in problem.table.parameters if not c.fixed]
+    moving = [c for c in problem.prepared.table.parameters if not c.fixed]
 
     def by_scipy(free):
         p = parameters(problem, free)

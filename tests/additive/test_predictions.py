@@ -127,12 +127,13 @@ def test_scores_say_their_kind_and_match_the_closed_form(known, data):
         )
 
 
-def test_the_pointwise_log_likelihood_sums_to_the_joint(known, data):
+def test_the_pointwise_log_likelihood_is_each_rows_given_all_the_others(known, data):
     mean, covariance = dense(data, data.assign(id=data["id"] + "?"))
     pointwise = known.to_arviz()["log_likelihood"]["y"][0, 0]
-    assert float(pointwise.sum()) == pytest.approx(
-        stats.multivariate_normal(mean, covariance).logpdf(data["y"])
-    )
+    precision = np.linalg.inv(covariance)
+    variance = 1 / np.diag(precision)
+    expected = stats.norm.logpdf(variance * (precision @ (data["y"] - mean)), 0, np.sqrt(variance))
+    np.testing.assert_allclose(np.sort(pointwise), np.sort(expected), rtol=1e-5)
     np.testing.assert_allclose(
         known.predictor.log_likelihood(np.arange(30, 40))[:, 0], pointwise[30:40]
     )
@@ -198,11 +199,10 @@ def test_a_saved_basis_does_not_depend_on_the_new_rows(fit, tmp_path):
     np.testing.assert_allclose(alone, fit.predict({"x": [0.3, 0.6, 0.9]})[:1], rtol=1e-5)
 
 
-def test_beyond_its_range_a_smooth_is_a_line_and_says_so(fit):
-    with pytest.warns(pse.ExtrapolationWarning, match=r"s\(x\)") as caught:
-        curves = fit.simulate({"x": [1.5, 2.5, 3.5]}, kind="mean", draws=5).to_numpy()
+def test_beyond_its_range_a_smooth_says_so(fit):
+    with pytest.warns(pse.ExtrapolationWarning, match=r"s\(x\).*bends as much") as caught:
+        fit.simulate({"x": [1.5, 2.5, 3.5]}, kind="mean", draws=5)
     assert caught[0].filename == __file__
-    np.testing.assert_allclose(np.diff(curves, 2), 0, atol=1e-9)
 
 
 def test_a_new_group_gets_a_new_intercept():

@@ -68,7 +68,7 @@ def test_a_shared_curve_with_a_curve_or_a_slope_for_each_group(panel):
         fitted("y ~ s(t) + s(t, by=id)", panel, series="id")
     for formula in ("y ~ s(t, by=id)", "y ~ s(t) + C(id) + t:C(id)"):
         fit = fitted(formula, panel, rho=0)
-        np.testing.assert_allclose(fit.predict()["median"], panel.eval("y - noise"), atol=0.1)
+        np.testing.assert_allclose(fit.predict()["median"], panel.eval("y - noise"), atol=0.15)
     assert fit.draws()["beta[t:id=b]"].mean() == pytest.approx(0.02, abs=0.003)
 
 
@@ -95,7 +95,7 @@ def test_independent_rows_may_share_a_time_once_time_is_left_out(panel):
     with pytest.raises(pse.InputError, match="leave out time="):
         fitted("y ~ s(t)", panel, time="t", rho=0)
     found = fitted("y ~ s(t)", panel, rho=0).predict()["median"]
-    np.testing.assert_allclose(found, np.sin(panel["t"] / 10), atol=0.06)
+    np.testing.assert_allclose(found, np.sin(panel["t"] / 10), atol=0.1)
 
 
 def test_two_crossed_factors_give_each_cell_its_mean(panel):

@@ -97,6 +97,7 @@ FAULTS = {
     "tails": lambda d, rng: rng.standard_t(2.5, 600),
     "spread by fitted value": lambda d, rng: rng.normal(0, 0.2 + d["x"]),
     "spread by series": lambda d, rng: rng.normal(0, 1 + d["id"]),
+    "record length": lambda d, rng: rng.normal(size=600).cumsum(),
     "slope of x by id": lambda d, rng: rng.normal(3 * d["id"] * (d["x"] - 0.5)),
     "basis of s(x)": lambda d, rng: np.sin(40 * d["x"]) + rng.normal(size=600),
 }

@@ -63,9 +63,12 @@ def test_a_true_model_has_no_misfit(name):
     assert fitted(*study.TRUE[name](np.random.default_rng(0))).diagnostics.misfits == []
 
 
-def test_a_short_record_is_noted():
-    fit = fitted(study.TREND, study.series(np.random.default_rng(0).normal(size=100).cumsum()))
-    assert "correlation times long" in repr(fit)
+def test_a_random_walk_is_too_short_and_its_changes_give_the_drift():
+    data = study.series(np.random.default_rng(0).normal(0.1, 1, 200).cumsum())
+    assert "fit its changes" in fitted(study.TREND, data).diagnostics.misfits[0]
+    changes = fitted(pse.GaussianAR1("y ~ 1"), data.diff())
+    assert changes.diagnostics.misfits == []
+    assert changes.draws()["beta[Intercept]"].std() == pytest.approx(200**-0.5, rel=0.2)
 
 
 def test_a_slow_part_is_found_and_averaging_mends_the_trends_interval():

@@ -14,14 +14,14 @@ from pystanevt.formula.smooths.base import Basis
 # The chances of a false alarm. Five kinds of check have the first, so they sum to under 2%.
 # A slow part and differing slopes get more, as they spoil intervals most and are hardest to see.
 _CHANCE, _CHANCE_OF_SLOW, _CHANCE_OF_SLOPES = 0.0015, 0.008, 0.004
-_MOST_ROWS = 20_000
+_FEWEST_ROWS, _MOST_ROWS = 20, 20_000
 # Each test for a slow part weighs about so many of the slowest cosines.
 _COSINES = (4, 16, 64, 256, 1024)
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A check's statistic, its p-value, and its verdict in a sentence."""
+    """A check's statistic, its p-value if it has one, and its verdict in a sentence."""
 
     statistic: float
     p_value: float
@@ -58,6 +58,8 @@ def slow_variation(whitened: Whitened, series: np.ndarray, advice: str) -> Findi
 
     The weights have the shape of the spectrum of a second, slower AR(1) process.
     """
+    if whitened.freedom.sum() < _FEWEST_ROWS:
+        return Finding(np.nan, np.nan, True, "There are too few rows to test for slow variation.")
     count = len(series)
     both = np.column_stack([whitened.values, whitened.absorbed])
     squares = scipy.fft.dct(both, norm="ortho", axis=0)[:_MOST_ROWS] ** 2
@@ -65,8 +67,12 @@ def slow_variation(whitened: Whitened, series: np.ndarray, advice: str) -> Findi
     scales = np.array([scale for scale in _COSINES if scale <= max(count / 8, _COSINES[0])])
     weights = 1 / (1 + (np.arange(len(squares)) / scales[:, None]) ** 2)
     found = weights @ squares[:, 0] / whitened.variance
-    # Pearson's approximation: a shifted chi-square with the same three moments.
     first, second, third = (weights**power @ expected for power in (1, 2, 3))
+    # Dividing by the variance centres the weights on their mean.
+    mean = first / whitened.freedom.sum()
+    second, third = second - mean * first, third - 3 * mean * second + 2 * mean**2 * first
+    # Pearson's approximation is a shifted chi-square with the same three moments.
+    third = np.maximum(third, 0.05 * second**1.5)
     freedom = second**3 / third**2
     scores = np.maximum(freedom + (found - first) * second / third, 0)
     p_values = scipy.special.chdtrc(freedom, scores)
@@ -128,7 +134,7 @@ def tails(whitened: Whitened) -> Finding:
     z, count = whitened.standardised, whitened.freedom.sum()
     z = (z - z.mean()) / z.std()
     skewness, kurtosis = np.mean(z * z * z), np.mean((z * z) ** 2)
-    if count < 20:
+    if count < _FEWEST_ROWS:
         return Finding(float(kurtosis), np.nan, True, "There are too few rows to test the tails.")
     lopsided = 2 * scipy.special.ndtr(-abs(_skewness_score(skewness, count)))
     p_value = min(2 * lopsided, 2 * scipy.special.ndtr(-_kurtosis_score(kurtosis, count)), 1)
@@ -177,6 +183,25 @@ def spread(whitened: Whitened, groups: np.ndarray, across: str, advice: str) -> 
         f"No difference in spread was found across {across}.",
         f"The spread varies {ratio:.1f}-fold across {across}, so prediction intervals are too "
         f"wide in some places and too narrow in others. {advice}",
+    )
+
+
+def record_length(errors: ErrorProcess, record: Record) -> Finding:
+    """Compare the correlation time with the record's length. The errors may be a random walk."""
+    # Errors that alternate in sign do not hide the mean, however long they are correlated.
+    persistent = errors.conditional([-np.ones(1)])[0][0].item() > 0
+    time = errors.correlation_time().item() if persistent else 0.0
+    # Each series is worth one independent value, however short it is.
+    gaps = record.gaps
+    count = len(record.steps) - len(gaps) - 1 + np.minimum(gaps / max(time, 1e-300), 1).sum()
+    return Finding.of(
+        count,
+        np.nan,
+        count < 10 and bool((gaps < time).any()),
+        "The record is not short for its correlation time.",
+        f"The record is only {count:.1f} correlation times long, so the mean can hardly be told "
+        "from the errors, and a trend's interval may be too narrow. Use a longer record; or, if "
+        "the series wanders with no fixed level, fit its changes from row to row.",
     )
 
 

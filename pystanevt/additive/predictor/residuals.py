@@ -64,6 +64,7 @@ class FitResiduals:
             "slow variation": misfit.slow_variation(whitened, series, advice),
             "tails": misfit.tails(whitened),
             "spread by fitted value": self._spread_by_fitted_value(),
+            "record length": misfit.record_length(self.errors, record),
         }
         if prepared.series:
             advice = "Fit them one by one."

@@ -19,7 +19,6 @@ from pystanevt.priors import Beta, Normal, Uniform
 
 _MOST_FOR_NEWTON = 25
 _DRAWS_FOR_EDF = 50
-_FEWEST_CORRELATION_TIMES = 10
 
 
 class AR1Problem(DensityProblem):
@@ -36,7 +35,7 @@ class AR1Problem(DensityProblem):
     ) -> None:
         self.prepared, self.prior_only = prepared, prior_only
         self.gap, self.table = _across_a_typical_gap(prepared.table)
-        self.free_names = self.table.free_names
+        self.notes, self.free_names = prepared.notes, self.table.free_names
         mean, frame, y = prepared.mean, prepared.record.frame, prepared.y
         self.fingerprint = (y[:1000] - mean.origin) / mean.unit
         self.width = 3 * mean.design.width + 10
@@ -55,23 +54,6 @@ class AR1Problem(DensityProblem):
             return np.column_stack([unknown, response])
 
         self.density, self.guess = reduce_rows(rows, steps, self.prior, self.table)
-
-    @property
-    def notes(self) -> list[str]:  # type: ignore[override]
-        """What was left out, and whether the record is short for its correlation."""
-        record, rho = self.prepared.record, self.estimate["rho"].item()
-        # Errors that alternate in sign do not hide the mean, however long they are correlated.
-        if self.prior_only or rho <= np.exp(-1):
-            return self.prepared.notes
-        # Each series is worth one independent value, however short it is.
-        count = np.isinf(record.steps).sum() - 1 - record.gaps.sum() * np.log(rho)
-        if count >= _FEWEST_CORRELATION_TIMES:
-            return self.prepared.notes
-        short = (
-            f"The record is only {count:.1f} correlation times long, so the mean can hardly be "
-            "told from the errors, and the results lean on the priors."
-        )
-        return [*self.prepared.notes, short]
 
     @cached_property
     def estimate(self) -> dict[str, np.ndarray]:
@@ -178,7 +160,10 @@ class AR1Problem(DensityProblem):
         rho = blocks["rho"][..., 0] ** (1 / self.gap)
         sigma = mean.unit * np.exp(blocks["log_sigma"][..., 0])
         reported |= {"sigma": sigma, "sigma_innovation": sigma * np.sqrt(1 - rho**2), "rho": rho}
-        edf = self.degrees_of_freedom(flat[:: -(-len(flat) // _DRAWS_FOR_EDF)]).mean(axis=0)
+        # Draws that are spread evenly over the smooths' sds give a far steadier mean.
+        order = np.argsort(flat[:, self.table.slices["log_smooth_sd"]].sum(axis=1), kind="stable")
+        stride = -(-len(flat) // _DRAWS_FOR_EDF)
+        edf = self.degrees_of_freedom(flat[order[stride // 2 :: stride]]).mean(axis=0)
         averages = {"edf": edf, **self.estimate}
         return Draws(reported, curve.latent, averages).with_fixed_values(self.prepared.stated)
 
