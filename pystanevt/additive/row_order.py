@@ -28,7 +28,9 @@ def check_row_order(data: pd.DataFrame, covariates: list[str], timeline: Timelin
             unsorted.append(values.name)
     if unsorted:
         raise InputError(
-            f"Without time=, the rows' order is taken as the time, but the dates in "
+            "Without time=, the rows' order is taken as the time, but the dates in "
             f"{unsorted[0]!r} do not rise from row to row. Pass time={unsorted[0]!r}, with "
-            "series= if the table holds several series. If the errors are independent, pass rho=0."
+            "series= if the table holds several series. If the rows are in order of time after "
+            "all, number them in a column and pass that as time=. If the errors are independent, "
+            "pass rho=0."
         )

@@ -36,6 +36,15 @@ def test_unsorted_dates_need_time(formula, held, rng):
     assert fitted(formula, shuffled, rho=0).draws()["rho"].max() == 0
 
 
+def test_rows_that_share_a_date_can_be_numbered(rng):
+    days = pd.date_range("2020", periods=100).repeat(4)
+    data = pd.DataFrame({"day": days, "y": ar1_errors(400, 0.7, rng)})
+    with pytest.raises(pse.InputError, match="number them"):
+        fitted("y ~ 1", data)
+    fit = fitted("y ~ 1", data.assign(row=range(400)), time="row")
+    assert fit.draws()["rho"].mean() == pytest.approx(0.7, abs=0.07)
+
+
 def test_a_date_that_is_constant_in_each_series_is_not_a_time(panel):
     born = panel["id"].map({"a": "1990-01-01", "b": "1980-01-01", "c": "1985-01-01"})
     pse.GaussianAR1("y ~ t", series="id").prepare(panel.assign(born=born))
