@@ -46,7 +46,8 @@ class PreparedData(Protocol):
 class Predictor(Protocol):
     """What the draws say of observations. The shared checks use nothing else.
 
-    A *term* is one factor of the likelihood, which the criteria leave out in turn.
+    A *term* is what the criteria leave out in turn: a factor of the likelihood, or a row given
+    the others.
     A class that inherits from this one gets the methods that have a default.
     """
 

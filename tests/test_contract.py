@@ -51,7 +51,7 @@ def test_draws_and_summary(fit):
     np.testing.assert_allclose(summary["q97.5"], draws.quantile(0.975))
     assert fit.diagnostics.ok
     assert (fit.diagnostics.divergences, fit.diagnostics.problems) == (0, [])
-    assert "Checks passed" in repr(fit)
+    assert ("Checks passed" in repr(fit)) == (not fit.diagnostics.misfits)
 
 
 def test_a_fit_records_how_to_repeat_it(case, fit):

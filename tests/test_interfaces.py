@@ -140,8 +140,10 @@ def test_an_error_process_with_a_longer_memory_matches_a_dense_normal():
     regression = replace(ar1.predictor.regression, errors=errors)
     fit = replace(ar1, predictor=replace(ar1.predictor, regression=regression))
     mean, covariance = ar1.draws()["beta[Intercept]"].item(), errors.covariance(abs(t - t[:, None]))
-    joint = stats.multivariate_normal(np.full(10, mean), covariance).logpdf(data["y"])
-    assert fit.predictor.log_likelihood(np.arange(10)).sum() == pytest.approx(joint)
+    precision = np.linalg.inv(covariance)
+    left = 1 / np.diag(precision)  # the variance of each row, given the others
+    expected = stats.norm.logpdf(left * (precision @ (data["y"] - mean)), 0, np.sqrt(left))
+    np.testing.assert_allclose(fit.predictor.log_likelihood(np.arange(10))[:, 0], expected)
     across = errors.covariance(np.abs(new - t[:, None]))
     weights = np.linalg.solve(covariance, across)
     centre = mean + (data["y"].to_numpy() - mean) @ weights

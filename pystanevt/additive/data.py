@@ -188,7 +188,9 @@ def on_calendar(data: pd.DataFrame, calendar: Calendar, covariates: list[str]) -
         if calendar.clock.kind == "number" or looks_like_dates(times):
             clean[str(calendar.time)] = calendar.clock.clean(times)
     others = {name: column(data, name).array for name in covariates if name not in clean}
-    return pd.DataFrame(clean | others, index=data.index, copy=False)
+    table = pd.DataFrame(clean | others, index=data.index, copy=False)
+    table.attrs.update(data.attrs)
+    return table
 
 
 def _least_rho(gaps: np.ndarray) -> float:

@@ -14,10 +14,11 @@ from pystanevt.checks.scores import standard_error
 from pystanevt.console import progress_bar, warn
 from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError, MisfitWarning
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_table, by_position
+from pystanevt.inputs.codes import Missing, declare
+from pystanevt.inputs.columns import by_position
 from pystanevt.inputs.layout import Layout
 from pystanevt.inputs.timeline import neighbours
-from pystanevt.model import AnyModel, as_model
+from pystanevt.model import AnyModel, as_model, read_table
 from pystanevt.results.parts import AnyFit
 
 if TYPE_CHECKING:
@@ -99,6 +100,7 @@ def cross_validate(
     horizon: int = 1,
     initial: float = 0.5,
     time: str | None = None,
+    missing: Missing = None,
     seed: int | None = None,
     progress: bool | None = None,
     **settings: Any,
@@ -125,7 +127,7 @@ def cross_validate(
         Going forward, the share of the times that the first fold is fitted to.
     time : str, optional
         For a `GEV`, the column that orders its rows. By default ``year``, if there is one.
-    seed, progress, **settings
+    missing, seed, progress, **settings
         As in `Model.fit`.
 
     Returns
@@ -140,9 +142,9 @@ def cross_validate(
     >>> list(result.summary().index.levels[0])
     ['model', 'uniform', 'historical', 'persistence']
     """
-    table, rng = as_table(data), options.generator(seed)
+    table, rng = declare(read_table(as_model(model), data), missing), options.generator(seed)
     count = None if folds is None else options.whole("folds", folds, 2, 10_000)
-    layout = as_model(model).layout(by_position(table), time)
+    layout = model.layout(by_position(table), time)
     if options.choice("scheme", scheme, ("kfold", "series", "forward")) == "forward":
         share = options.number("initial", initial, 0, 1)
         cuts = cutting.forward(layout, count, options.whole("horizon", horizon), share)

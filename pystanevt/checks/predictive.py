@@ -184,7 +184,7 @@ def residual_quantiles(fit: ContinuousFit, *, interval: float = 0.95) -> pd.Data
     """Return the ordered residuals beside their expected values: the table behind `plot_qq`.
 
     Extremes are put on the standard Gumbel scale, where peaks begin at their threshold. An additive
-    model's residuals are whitened, about one draw of the curve.
+    model's residuals are whitened, as in its checks.
 
     Parameters
     ----------

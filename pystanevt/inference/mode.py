@@ -7,6 +7,7 @@ finite differences costs one call.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -87,7 +88,9 @@ def student_draws(
     size = len(normal.centre)
     white = rng.standard_normal((count, size)) * np.sqrt(df / rng.chisquare(df, (count, 1)))
     log_density = -0.5 * (df + size) * np.log1p(np.einsum("ij,ij->i", white, white) / df)
-    return normal.centre + white @ normal.root.T, log_density
+    # The signs of eigenvectors turn on rounding, and would make the draws depend on the units.
+    root: Any = np.linalg.qr(normal.root.T, mode="r")
+    return normal.centre + white @ (root * np.sign(np.diag(root))[:, None]), log_density
 
 
 def match_moments(

@@ -37,7 +37,7 @@ def table_attrs(dataset: Any) -> dict[str, Any]:
     for name, values in dataset.data_vars.items():
         if "extreme" in values.attrs:
             attrs.setdefault("extreme", {})[name] = values.attrs["extreme"]
-            attrs |= {key: values.attrs[key] for key in ("days", "share") if key in values.attrs}
+            attrs |= {"days": values.attrs["days"]} if "days" in values.attrs else {}
         if DECLARED in values.attrs:
             attrs.setdefault(DECLARED, []).append(name)
     return attrs

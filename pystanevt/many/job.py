@@ -99,6 +99,11 @@ class Job:
         arrays = [*run.draws.parameters.values(), *run.draws.latent.values()]
         # The predictor holds the coefficients a second time.
         numbers = 2 * sum(values.size for values in arrays) + fit.prepared.rows.size
-        record = {"diagnostics": diagnostics, "summary": summary, "levels": levels}
+        record = {
+            "diagnostics": diagnostics,
+            "draws ok": checks.ok,
+            "summary": summary,
+            "levels": levels,
+        }
         record["references"] = references(fit)
         return Outcome(task.place, task.key, record, fit if numbers <= self.room else None)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pystanevt.console import warn
-from pystanevt.errors import ConvergenceWarning, InputError
+from pystanevt.errors import ConvergenceWarning, InputError, MisfitWarning
 from pystanevt.inference.sampling import Settings
 from pystanevt.inputs import options
 from pystanevt.inputs.codes import Missing
@@ -83,7 +83,9 @@ def fit_many(
     Warns
     -----
     ConvergenceWarning
-        If some series were refused, failed, or are doubtful.
+        If some series were refused, failed, or failed their checks of convergence.
+    MisfitWarning
+        If the only trouble is that the model does not suit some series.
 
     Examples
     --------
@@ -118,12 +120,13 @@ def fit_many(
         workers = max(1, min(cpu_count(), worth))
     pool = Workers(options.whole("workers", workers, 1, 10_000), client)
     outcomes = run_job(job, source, pool, saved, progress)
-    _judge(diagnostics_table(outcomes, source))
+    _judge(diagnostics_table(outcomes, source), sum(o.record.get("draws ok", 0) for o in outcomes))
     mark_other_references([outcome.record for outcome in outcomes])
     return ManyFits(job, source, pool, outcomes, progress)
 
 
-def _judge(table: pd.DataFrame) -> None:
+def _judge(table: pd.DataFrame, sound: int) -> None:
+    """Warn of the series in trouble. The draws of so many are ``sound``, whatever their misfits."""
     counts = Counter(table["status"])
     troubled = table[~table["status"].isin(["ok", "masked"])]
     if not counts["ok"] + counts["doubtful"]:
@@ -137,5 +140,5 @@ def _judge(table: pd.DataFrame) -> None:
         warn(
             f"Of {len(table):,} series: {kinds}. See .diagnostics; for "
             f"{troubled.index[:1].tolist()[0]!r}: {troubled['reason'].iloc[0]}",
-            ConvergenceWarning,
+            MisfitWarning if sound + counts["masked"] == len(table) else ConvergenceWarning,
         )

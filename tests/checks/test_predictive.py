@@ -48,7 +48,10 @@ def test_wrong_models_fail():
     assert uniformity(gumbel.pit().to_numpy()) < 1e-4
     pairs = pd.DataFrame({"state": np.tile([0, 1, 2, 1], 60)})
     assert (
-        not pse.MarkovChain(range(3), time=None).fit(pairs, seed=1).predictive_check()["ok"].all()
+        not pse.MarkovChain(range(3), time=None, changes_until=False)
+        .fit(pairs, seed=1)
+        .predictive_check()["ok"]
+        .all()
     )
     series = pd.DataFrame({"y": ar1_errors(200, 0.6, rng)})
     assert (

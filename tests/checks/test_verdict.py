@@ -30,7 +30,7 @@ def test_nothing_is_called_passed_beside_a_misfit(tmp_path):
 
 def test_many_series_have_the_verdict_of_one():
     table = pd.concat([HEAVY_TAILS.assign(id=0), HEAVY_TAILS.assign(id=1, y=RNG.normal(size=300))])
-    with pytest.warns(pse.ConvergenceWarning, match="1 doubtful"):
+    with pytest.warns(pse.MisfitWarning, match="1 doubtful"):
         many = pse.fit_many(MODEL, table, by="id", seed=1)
     assert many.diagnostics["status"].tolist() == ["doubtful", "ok"]
     assert many.diagnostics["reason"][0] == " ".join(many[0].diagnostics.misfits)

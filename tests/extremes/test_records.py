@@ -142,7 +142,7 @@ def test_the_record_is_not_dropped_with_its_part_year(sign):
         pse.block_maxima(series, **options)
     assert list(pse.block_maxima(series, part_blocks="drop", **options).attrs["left_out"]) == [2005]
     kept = pse.block_maxima(series, part_blocks="keep", **options).set_index("year")
-    assert (kept.attrs["share"], kept.loc[2005, "y"]) == ("share", sign * 40)
+    assert kept.loc[2005, "y"] == sign * 40
     assert kept.loc[2005, "share"] == pytest.approx(241 / 365, abs=0.1)
     assert set(kept["share"].drop(2005)) == {1}
 
@@ -151,7 +151,7 @@ def test_the_record_is_not_dropped_with_its_part_year(sign):
         pse.block_maxima(grid, **options)
     cell = pse.block_maxima(grid.chunk(lat=1), part_blocks="keep", **options).sel(lat=11.5)
     assert_frame_equal(as_table(cell)[["y", "share"]], kept[["y", "share"]])
-    assert as_table(cell).attrs["share"] == "share"
+    assert pse.GEV("y ~ 1").prepare(as_table(cell)).sample.settings.share == "share"
 
 
 def test_a_share_is_of_the_season_in_which_extremes_fall():

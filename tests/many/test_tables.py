@@ -79,8 +79,6 @@ def test_a_bad_series_spoils_no_other(many, monkeypatch):
     assert len(spoilt.return_level(**LEVELS)) == 40
 
 
-# Real weather has misfits, which make a series doubtful.
-@pytest.mark.filterwarnings("ignore:Of 2 series. . doubtful:pystanevt.ConvergenceWarning")
 def test_every_family_can_be_fitted():
     weather = pse.datasets.seattle().assign(
         period=lambda t: t["date"].dt.year // 2, wet=lambda t: (t["precipitation"] > 0) * 1

@@ -24,6 +24,7 @@ from pystanevt.formula.covariates import (
     read_covariates,
     read_like,
 )
+from pystanevt.formula.periods import check_periods
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import cite, column, has_column, labels, numbers, parse_numbers
 from pystanevt.inputs.options import check_known, listing
@@ -89,6 +90,7 @@ def read_maxima(settings: MaximaSettings, data: pd.DataFrame, *, find_rounding: 
         )
     common, block = settings.common, settings.block
     response = measurements(column(data, common.response), tail=common.sign)
+    check_periods(data, common.formulas.values())
     frame = read_covariates(data, common.formulas.values())
     for name in (block, settings.member):
         if name and name not in frame:

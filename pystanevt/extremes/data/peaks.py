@@ -25,6 +25,7 @@ from pystanevt.extremes.data.observations import (
 from pystanevt.extremes.records.peaks import refuse_unnamed_season
 from pystanevt.extremes.records.record import Record
 from pystanevt.formula.covariates import complete_rows, left_out_notes, read_covariates
+from pystanevt.formula.periods import check_periods
 from pystanevt.inputs.tables import thaw
 from pystanevt.stored import stored
 
@@ -104,6 +105,7 @@ def read_peaks(settings: PeakSettings, data: pd.DataFrame, *, find_rounding: boo
     rows = SortedRows.read(settings, data)
     rows = rows.with_rounding() if find_rounding else rows
     settings, common, record = rows.settings, rows.settings.common, rows.record
+    check_periods(rows.table, common.formulas.values())
     frame = read_covariates(rows.table, common.formulas.values()).take(rows.order)
     frame[settings.threshold_column] = thresholds = rows.thresholds()
     frame[common.response] = rows.y

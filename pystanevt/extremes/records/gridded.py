@@ -90,5 +90,5 @@ def gridded_maxima(
     if missing is not None:
         tops.attrs[DECLARED] = str(name)
     if parts.rule == "keep":
-        tops = tops.assign_coords(share=shares).assign_attrs(share="share")
+        tops = tops.assign_coords(share=shares)
     return tops
