@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 SCRIPT = """
-import resource
+import resource, warnings
 import numpy as np, pandas as pd, pystanevt as pse
 
+warnings.simplefilter("ignore", pse.MisfitWarning)
 rng = np.random.default_rng(0)
 long = pd.DataFrame({"y": rng.gumbel(size=600_000), "x": rng.random(600_000)})
 long["g"] = long.index % 20_000
@@ -24,7 +25,7 @@ cases = {
     "columns": lambda: pse.GaussianAR1("y ~ C(g)").fit(long),
     "groups": lambda: pse.GaussianAR1("y ~ s(g, bs='re')").fit(long),
     "rows of a GEV": lambda: pse.GEV("y ~ 1").fit(long),
-    "peaks": lambda: pse.GPD("y ~ 1", threshold=-9, years=9).fit(long),
+    "peaks": lambda: pse.GPD("y ~ 1", threshold=-2.6, years=9).fit(long),
     "coefficients": lambda: pse.GEV("y ~ s(x, k=200)").fit(long[:90_000]),
     "history": lambda: pse.GEV("y ~ 1", history={"years": 1e12, "threshold": 9}),
     "states": lambda: pse.MarkovChain(range(10**5)),

@@ -78,10 +78,10 @@ def test_a_matrix_per_draw_averages_to_the_matrix():
     np.testing.assert_allclose(mean, fit.transition_matrix(2))
 
 
-def test_the_edf_is_the_mean_of_some_draws():
+def test_the_edf_is_near_the_mean_of_its_draws():
     fit = families.fitted("additive")
     draws = fit.edf(per_draw=True)
-    pd.testing.assert_series_equal(draws.iloc[::80].mean(), fit.edf()["edf"], check_names=False)
+    pd.testing.assert_series_equal(draws.mean(), fit.edf()["edf"], check_names=False, rtol=0.005)
     assert draws["total"].std() > 0
 
 

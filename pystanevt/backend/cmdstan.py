@@ -22,6 +22,8 @@ from pystanevt.backend.processes import run_to_end
 if TYPE_CHECKING:
     from cmdstanpy import CmdStanMCMC, CmdStanModel
 
+# CmdStanPy sets the first. It imports polars if that is installed, which sets the second.
+_VARIABLES = "STAN_NUM_THREADS", "_RJEM_MALLOC_CONF"
 _COMPILE = """
 import json, sys, cmdstanpy
 try:
@@ -34,14 +36,14 @@ except (ValueError, RuntimeError) as error:
 class _Isolation:
     """Undoes CmdStanPy's changes to the process when the last of any concurrent calls ends.
 
-    CmdStanPy sets ``STAN_NUM_THREADS``, and configures its logger if that has no handler. Its
+    CmdStanPy sets some variables, and configures its logger if that has no handler. Its
     messages are dropped meanwhile, because a fit reports divergences and errors itself.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._calls = 0
-        self._threads: str | None = None
+        self._environment: dict[str, str] = {}
         self._handler = logging.NullHandler()
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -52,7 +54,7 @@ class _Isolation:
         logger = logging.getLogger("cmdstanpy")
         with self._lock:
             if not self._calls:
-                self._threads = os.environ.get("STAN_NUM_THREADS")
+                self._environment = {k: os.environ[k] for k in _VARIABLES if k in os.environ}
                 logger.addHandler(self._handler)
                 logger.addFilter(self)
             self._calls += 1
@@ -64,9 +66,9 @@ class _Isolation:
                 if not self._calls:
                     logger.removeFilter(self)
                     logger.removeHandler(self._handler)
-                    os.environ.pop("STAN_NUM_THREADS", None)
-                    if self._threads is not None:
-                        os.environ["STAN_NUM_THREADS"] = self._threads
+                    for name in _VARIABLES:
+                        os.environ.pop(name, None)
+                    os.environ.update(self._environment)
 
 
 _isolated = _Isolation()

@@ -25,7 +25,7 @@ def test_waic_and_loo_match_the_r_package():
     )
 
 
-def test_dic_matches_its_definition(trend_fit, maxima):
+def test_dic_matches_its_definition(maxima):
     def deviance(p):
         location = p["location[Intercept]"] + p["location[year]"] * maxima["year"]
         return (
@@ -35,7 +35,7 @@ def test_dic_matches_its_definition(trend_fit, maxima):
             ).sum()
         )
 
-    fit = thinned(trend_fit, 200)
+    fit = thinned(pse.GEV("tmax ~ year", resolution=0).fit(maxima, seed=1), 200)
     mean, at_mean = fit.draws().apply(deviance, axis=1).mean(), deviance(fit.draws().mean())
     assert fit.dic().p == pytest.approx(mean - at_mean)
     assert fit.dic().deviance == pytest.approx(2 * mean - at_mean)
@@ -141,7 +141,7 @@ def test_fits_of_different_data_are_refused(maxima, trend_fit):
     ]
     others += [
         families.fitted("point_process"),
-        pse.GEV("tmax ~ 1", resolution=1).fit(maxima, seed=1),
+        pse.GEV("tmax ~ 1", resolution=0).fit(maxima, seed=1),
     ]
     for other in others:
         with pytest.raises(pse.InputError, match="not fits of the same observations"):

@@ -30,7 +30,8 @@ def test_tables_say_what_they_hold():
     lows = pse.block_maxima(DAYS, minima=True, days=3)
     assert (lows.attrs["extreme"], lows.attrs["days"]) == ({"y": "minimum"}, 3)
     troughs = pse.peaks_over_threshold(DAYS, 8.5, minima=True)
-    assert troughs.attrs == {"extreme": {"y": "minimum"}, "threshold": 8.5, "years": 40}
+    said = {"extreme": {"y": "minimum"}, "threshold": 8.5, "years": 40, "peaks": len(troughs)}
+    assert troughs.attrs == said
     assert "threshold" not in pse.peaks_over_threshold(DAYS, DAYS * 0 + 15).attrs
     grid = pse.block_maxima(grid_of(DAYS, DAYS), minima=True, days=3)
     assert grid.attrs == {"extreme": "minimum", "days": 3}
