@@ -73,8 +73,8 @@ class Model(ABC, Generic[DataT, FitT_co]):
             Whether to show progress. By default only long work shows it.
         **options
             ``warmup``, ``adapt_delta`` and ``max_treedepth`` tune NUTS, which is seldom needed.
-            ``timeout`` limits each run of NUTS, in seconds. Metropolis and Gibbs take ``warmup``,
-            their burn-in, and ``thin``.
+            ``timeout`` limits each run, in seconds. Metropolis and Gibbs take ``warmup``, their
+            burn-in, and ``thin``.
 
         Returns
         -------

@@ -46,7 +46,7 @@ def _additive():
 
 _MAKERS = {"gev": _gev, "markov": _markov, "additive": _additive}
 NAMES = list(_MAKERS)
-# Their rows are not their observations, so some of the tests for all models cannot apply.
+# Their rows are not their observations, so some of the checks' tests cannot apply.
 THRESHOLD_NAMES = ["point_process", "gpd"]
 _MAKERS |= {
     "point_process": lambda: Case(pse.PointProcess("tmax ~ year", **_SUMMER), _summers(), "tmax"),

@@ -13,7 +13,7 @@ import pystanevt as pse
 from tests import families
 from tests.oracles import drawn_texts
 
-pytestmark = pytest.mark.parametrize("name", families.NAMES)
+pytestmark = pytest.mark.parametrize("name", families.NAMES + families.THRESHOLD_NAMES)
 
 SUMMARY = "mean sd q2.5 q25 q50 q75 q97.5 mcse ess_bulk ess_tail r_hat"
 
@@ -146,9 +146,10 @@ def test_results_keep_the_callers_order_and_index(case, fit):
     assert not simulated.equals(fit.simulate(new, draws=7, seed=4))
 
 
-def test_scores_of_held_out_rows(case):
-    held_out = odd_rows(case.data)
-    scores = case.model.fit(case.data.iloc[:-6], seed=1).score(held_out)
+def test_scores_of_held_out_rows(case, fit, name):
+    scored = case.data.loc[fit.data.index] if name in families.THRESHOLD_NAMES else case.data
+    held_out = odd_rows(scored)
+    scores = case.model.fit(case.data.drop(scored.index[-6:]), seed=1).score(held_out)
     assert list(scores) == ["lpd", case.score]
     assert list(scores.index) == list(held_out.index)
     assert np.isfinite(scores["lpd"]).all()

@@ -69,9 +69,9 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
             "with a probability of 95%. The predictive level allows for that uncertainty, and is "
             "the one to design to."
         )
-        if given := [name for name in self.predictor.blocks.covariates if name in levels]:
+        if given := self.predictor.covariates_in(at):
             meaning += f" The whole year is taken to have the {listing(given)} that is shown."
-        if integrated := [name for name in seasonal if name not in levels]:
+        if integrated := [name for name in seasonal if name not in given]:
             meaning += f" The levels cover all seasons, with {listing(integrated)} as observed."
         cases = "The same level under other priors for the shape, and without the record event."
         return f"Extremes of {self.prepared.settings.response}", [

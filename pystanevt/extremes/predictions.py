@@ -15,7 +15,7 @@ from pystanevt.formula.covariates import typical_values
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows
 from pystanevt.predictive import mixtures
-from pystanevt.results.tables import INTERVAL, labelled_samples
+from pystanevt.results.tables import INTERVAL, beside, labelled_samples
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -138,7 +138,9 @@ def predictive_bands(
     found = _quantiles(events, fit.predictor.read(grid, events.covariates), wanted)
     median, (lower, upper) = found[:, 0], np.split(found.T[1:], 2)
     bands = [
-        grid.assign(interval=width, median=median, lower=low, upper=high)
+        beside(
+            grid, pd.DataFrame({"interval": width, "median": median, "lower": low, "upper": high})
+        )
         for width, low, high in zip(widths, lower, upper, strict=True)
     ]
     return pd.concat(bands, ignore_index=True)
@@ -167,9 +169,15 @@ def plot_predictive(
     rows, response = fit.predictor.scored_rows(None), fit.prepared.settings.response
     x = axis(fit, rows, along)
     held = [name for name in fit.predictor.events.covariates if name != x.name]
-    caption = f"Bands are for {plots.style.describe_rows(bands[held], held)[0]}." if held else ""
+    own = {
+        name: f"{name}_at" if name in ("interval", *INTERVAL) else name for name in [x.name, *held]
+    }
+    values = bands[[own[name] for name in held]]
+    caption = f"Bands are for {plots.style.describe_rows(values, held)[0]}." if held else ""
     bands = bands.sort_values("interval", ascending=False, kind="stable")
-    curves = bands[INTERVAL].assign(x=bands[x.name], band=bands["interval"].map("{:.0%}".format))
+    curves = bands[INTERVAL].assign(
+        x=bands[own[x.name]], band=bands["interval"].map("{:.0%}".format)
+    )
     points = pd.DataFrame({"x": x.array, "y": rows[response].array})
     return plots.predictive.bands(
         curves, points, str(x.name), response, "Predictive interval", caption
@@ -199,7 +207,7 @@ def predictive_densities(fit: ExtremesParts, at: Any = None) -> pd.DataFrame:
         return block.cdf_and_pdf(values[places, None])[1].mean(axis=1, keepdims=True)
 
     found = blocks.apply(table, 1, mean_density)
-    return table.assign(value=values, density=found[:, 0])
+    return beside(table, pd.DataFrame({"value": values, "density": found[:, 0]}))
 
 
 def plot_predictive_densities(fit: ExtremesParts, at: Any = None) -> "ggplot":
@@ -214,8 +222,7 @@ def plot_predictive_densities(fit: ExtremesParts, at: Any = None) -> "ggplot":
     -------
     plotnine.ggplot
     """
-    table = predictive_densities(fit, at)
-    covariates = [name for name in fit.predictor.blocks.covariates if name in table]
+    table, covariates = predictive_densities(fit, at), fit.predictor.covariates_in(at)
     return plots.extremes.densities(table, covariates, fit.prepared.settings.response)
 
 

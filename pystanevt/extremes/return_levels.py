@@ -14,7 +14,7 @@ from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.predictor.base import ExtremesParts
 from pystanevt.inputs import options
 from pystanevt.predictive import mixtures
-from pystanevt.results.tables import INTERVAL, per_draw_table
+from pystanevt.results.tables import INTERVAL, beside, per_draw_table
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -132,16 +132,14 @@ def observed_levels(fit: ExtremesParts, *, at: Any = None) -> pd.DataFrame:
     """
     (rows, blocks), positions = fit.predictor.read_at(at), fit.predictor.positions
     if fit.predictor.blocks.covariates:
-        few = blocks.thinned(
-            400 if blocks is fit.predictor.blocks else 20
-        )  # enough to plot a median
+        # That is enough to plot a median, and a sum over seasons is dear.
+        few = blocks.thinned(400 if blocks is fit.predictor.blocks else 20)
         moved = (few.at(rows.iloc[[row]]).value(positions.variates[:, None]) for row in rows.index)
         levels = np.concatenate([np.median(values, axis=1) for values in moved])
     else:
         levels = np.tile(positions.values.to_numpy(), len(rows))
     periods = -1 / np.expm1(-positions.beyond * fit.prepared.settings.blocks_per_year)
-    table = rows.loc[rows.index.repeat(len(periods))].reset_index(drop=True)
-    return table.assign(period=np.tile(periods, len(rows)), level=levels)
+    return beside(rows, pd.DataFrame({"period": np.tile(periods, len(rows)), "level": levels}))
 
 
 def plot_return_levels(
@@ -166,7 +164,7 @@ def plot_return_levels(
         curve = return_level(fit, periods, at=at, interval=interval)
     curve = curve[fit.predictor.within_reach(curve["median"].to_numpy())]
     points = observed_levels(fit, at=at).query("period >= 1.02")
-    covariates = [name for name in fit.predictor.blocks.covariates if name in points]
+    covariates = fit.predictor.covariates_in(at)
     response = fit.prepared.settings.response
     return plots.extremes.return_levels(curve, points, covariates, response, interval)
 
@@ -186,8 +184,7 @@ def _summarised(
 ) -> pd.DataFrame:
     columns = [*INTERVAL, *more]
     labels, found = _crossed(fit, at, asked, compute, len(columns))
-    labels = labels.rename(columns={clash: f"{clash}_at" for clash in columns})
-    return labels.join(pd.DataFrame(found, columns=columns))
+    return beside(labels, pd.DataFrame(found, columns=columns))
 
 
 def _by_draw(
@@ -215,9 +212,5 @@ def _crossed(
         len(asked) * width,
         lambda block: compute(predictor.yearly(block)).reshape(-1, len(asked) * width),
     )
-    # A covariate may share a name with one of our columns; neither may hide the other.
-    labels = rows.rename(columns={asked.name: f"{asked.name}_at"}).loc[
-        rows.index.repeat(len(asked))
-    ]
-    labels = labels.reset_index(drop=True).assign(**{str(asked.name): np.tile(asked, len(rows))})
+    labels = beside(rows, pd.DataFrame({asked.name: np.tile(asked, len(rows))}))
     return labels, found.reshape(-1, width)

@@ -1,7 +1,10 @@
 """Random-walk Metropolis, moving all parameters at once or, as Gibbs does, one at a time."""
 
+import time
+
 import numpy as np
 
+from pystanevt.errors import SamplingError
 from pystanevt.inference.mode import LogDensity
 
 TARGET_RATES = {"metropolis": 0.25, "gibbs": 0.4}
@@ -17,6 +20,7 @@ def random_walk(
     draws: int,
     thin: int,
     rng: np.random.Generator,
+    timeout: float = np.inf,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return points ``(chain, draw, number)``, and the acceptance rate ``(chain, move)``.
 
@@ -31,7 +35,12 @@ def random_walk(
     log_lengths = np.full((len(moves), chains), np.log(2.4))
     accepted, kept = np.zeros_like(log_lengths), np.empty((chains, draws, size))
     points, log_densities = starts.copy(), log_density(starts)
+    deadline = time.monotonic() + timeout
     for iteration in range(-warmup, draws * thin):
+        if time.monotonic() > deadline:
+            raise SamplingError(
+                f"Sampling was stopped after {timeout} s. Raise timeout, or ask for fewer draws."
+            )
         steps = rng.standard_normal((chains, size)) @ moves * np.exp(log_lengths)[..., None]
         for move, barriers in enumerate(rng.standard_exponential((len(moves), chains))):
             proposed = log_density(points + steps[move])

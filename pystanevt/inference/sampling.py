@@ -157,9 +157,17 @@ def _random_walk(problem: DensityProblem, settings: Settings, rng: np.random.Gen
     covariance, starts, _ = covariance_and_starts(density, problem.mode, settings.chains, rng)
     usual = {"warmup": 1000, "thin": len(covariance) + 1 if method == "metropolis" else 3}
     lengths = {name: settings.extra.get(name, value) for name, value in usual.items()}
+    timeout = settings.extra.get("timeout", np.inf)
     for attempt in (1, 2):
         free, rates = random_walk(
-            method, density, starts, covariance, draws=settings.draws, rng=rng, **lengths
+            method,
+            density,
+            starts,
+            covariance,
+            draws=settings.draws,
+            rng=rng,
+            timeout=timeout,
+            **lengths,
         )
         draws, verdict = _checked(problem, problem.variables(free), {}, 1, rng)
         if verdict.ok or "thin" in settings.extra or attempt == 2:

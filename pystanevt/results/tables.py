@@ -21,6 +21,16 @@ def interval_table(values: np.ndarray, interval: float) -> pd.DataFrame:
     return pd.DataFrame(draw_quantiles(values, ends), columns=INTERVAL)
 
 
+def beside(rows: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
+    """Return rows of covariates, each repeated equally, and then our own columns.
+
+    A covariate that has the name of one of those gets ``_at``, so that neither hides the other.
+    """
+    repeated = rows.take(np.arange(len(rows)).repeat(len(columns) // len(rows)))
+    renamed = repeated.rename(columns={name: f"{name}_at" for name in columns.columns})
+    return renamed.reset_index(drop=True).join(columns.reset_index(drop=True))
+
+
 def per_draw_table(
     fit: AnyFit, values: np.ndarray, labels: pd.Index | pd.DataFrame
 ) -> pd.DataFrame:

@@ -106,8 +106,13 @@ def test_calibration_passes_a_sound_sampler_and_fails_a_narrow_one(monkeypatch):
     ],
 )
 def test_calibration_runs_in_every_family(case):
-    result = pse.simulation_calibration(*cases()[case], simulations=15, seed=1)
-    assert (len(result.ranks), result.ok) == (15, True)
+    model, data = cases()[case]
+    count, method = (150, "importance") if "importance" in model.methods else (50, "auto")
+    result = pse.simulation_calibration(model, data, simulations=count, seed=1, method=method)
+    assert (len(result.ranks), result.ok) == (count, True)
+    # So many simulations would show a posterior that was off by one sd.
+    shifted = result.ranks.apply(lambda ranks: stats.norm.cdf(stats.norm.ppf(ranks) + 1))
+    assert not pse.SimulationCalibration(shifted, 0).ok
 
 
 def test_calibration_refuses_priors_that_follow_the_data(maxima):

@@ -64,3 +64,8 @@ def test_two_data_sets_with_one_seed_get_unrelated_draws(name):
 def test_an_option_of_nuts_is_refused_for_a_random_walk(maxima, option):
     with pytest.raises(pse.InputError, match="tunes NUTS"):
         pse.GEV("tmax ~ 1").fit(maxima, method="metropolis", **option)
+
+
+def test_a_random_walk_keeps_to_its_timeout(maxima):
+    with pytest.raises(pse.SamplingError, match=r"stopped after 0\.01 s"):
+        pse.GEV("tmax ~ 1").fit(maxima, method="metropolis", draws=100_000, timeout=0.01)

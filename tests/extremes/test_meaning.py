@@ -170,3 +170,12 @@ def test_the_step_of_converted_degrees_is_found():
     fahrenheit = RNG.normal(100, 3, 200).round()
     assert rounding_step(((fahrenheit - 32) / 1.8).round(1)) == pytest.approx(1 / 1.8, abs=0.02)
     assert rounding_step(RNG.normal(size=200)) == rounding_step(np.array([1.0, 2, 3, 4])) == 0
+
+
+def test_a_cycle_on_dates_needs_its_unit():
+    def model(period):
+        return pse.PointProcess(f"y ~ s(date, bs='cc', period={period}, k=4)", threshold=30)
+
+    with pytest.raises(pse.InputError, match=r"period='365\.25 days'"):
+        model(365.25).fit(RAIN.reset_index())
+    assert model("'1 year'").prepare(RAIN.reset_index()).linear["location"].design.bases

@@ -125,3 +125,18 @@ def test_short_blocks_count_in_history_in_priors_and_in_plotting_positions():
     prior = pse.GEV("y ~ 1", blocks_per_year=12, prior={"quantiles": expert})
     found = prior.sample_prior(table, seed=1).return_level(10)["median"].item()
     assert found == pytest.approx(40, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["period", "level", "median", "value", "interval"])
+def test_no_covariate_collides_with_a_column_of_ours(name, maxima):
+    fit, at = pse.GEV(f"tmax ~ {name}").fit(maxima.assign(**{name: maxima["year"]}), **QUICK), 1990
+    tables = [
+        fit.return_level([10, 100], at={name: at}),
+        fit.observed_levels(at={name: at}),
+        fit.predictive_densities({name: at}),
+    ]
+    assert all((table.iloc[:, 0] == at).all() and table.columns.is_unique for table in tables)
+    assert fit.plot_return_levels(at={name: at}).data["panel"].unique().tolist() == [
+        f"{name} = {at}"
+    ]
+    assert fit.plot_predictive().data["x"].between(1948, 1990).all()

@@ -73,6 +73,11 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
         """The covariates that vary within the year."""
         return seasonal_covariates(self.prepared.sample, self.blocks.covariates)
 
+    def covariates_in(self, at: Any) -> list[str]:
+        """Return the model's covariates to which ``at`` gives values."""
+        table = pd.DataFrame() if at is None else as_rows(at, "at")
+        return [name for name in self.blocks.covariates if has_column(table, name)]
+
     def read_at(self, at: Any, name: str = "at") -> tuple[pd.DataFrame, Regression]:
         """Return the rows at which an answer is asked for, numbered from 0, and their regression.
 

@@ -21,7 +21,8 @@ from pystanevt.inputs.columns import cite
 
 _CHANCE = 0.001
 _LEAST_EVENTS, _MOST_FAR_VALUES = 15, 3
-_MOST_DISTANCE = 1.6  # Anderson and Darling's
+# Anderson and Darling's statistic, by how many parameters were fitted to the sizes of the events.
+_MOST_DISTANCE = (5.0, 3.0, 2.0, 1.6)
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 
@@ -84,10 +85,13 @@ class Misfits:
         count, uniform = len(uniform), uniform.clip(1e-9, 1 - 1e-9)
         weights = 2 * np.arange(count) + 1
         distance = -count - weights @ (np.log(uniform) + np.log1p(-uniform[::-1])) / count
-        if distance < _MOST_DISTANCE or np.abs(uniform - weights / (2 * count)).max() < 0.04:
+        of_blocks, table = isinstance(self.prepared.sample, Maxima), self.prepared.table
+        fitted = ["log_scale", "shape", *(["location"] if of_blocks else [])]
+        limit = _MOST_DISTANCE[sum(table.place(name) in table.free for name in fitted)]
+        if distance < limit or np.abs(uniform - weights / (2 * count)).max() < 0.04:
             return []
         advice = "Try a rarer threshold: see scan_thresholds."
-        if isinstance(self.prepared.sample, Maxima):
+        if of_blocks:
             advice = (
                 "If they are of two kinds, fit each season apart or add a covariate. If the "
                 "mildest are the cause, censor them with bounds=."
