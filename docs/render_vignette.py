@@ -3,6 +3,7 @@
 It writes that page, and beside it the Markdown and the figures that the site is built from.
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -24,7 +25,8 @@ with tempfile.TemporaryDirectory() as folder:
     client.execute()
 for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
     for output in cell.outputs:
-        if output.get("name") == "stderr" and "Warning" in output.text:
+        # The vignettes show wrong models on purpose, and their text speaks of the misfits.
+        if output.get("name") == "stderr" and re.search(r"(?<!Misfit)Warning", output.text):
             sys.exit(f"{source} warned: {output.text}")
         if "image/png" in output.get("data", {}):
             output.metadata["alt"] = f"The figure that this code draws: {cell.source}"

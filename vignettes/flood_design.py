@@ -55,7 +55,8 @@ historical.plot_return_levels(longest=200)
 #
 # Suppose instead that a regional study puts the 10-year flood near 55,000 cfs, the 100-year flood
 # about 120,000 higher, and the 1,000-year flood 300,000 above that. A gamma prior's mean is its
-# first number over its second; the larger the first, the surer the expert.
+# first number over its second; the larger the first, the surer the expert. This fit warns of a
+# misfit, since the expert pulls the distribution away from the gauged floods.
 
 # %%
 gammas = [pse.Gamma(16, 16 / 55_000), pse.Gamma(8, 8 / 120_000), pse.Gamma(4, 4 / 300_000)]

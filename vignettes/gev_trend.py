@@ -233,7 +233,7 @@ forward.summary().round(2)
 # a threshold, and has the same parameters, trend included. The vignette on thresholds has more.
 
 # %%
-settings = {"threshold": 110, "months": (7, 8), "resolution": 1}
+settings = {"threshold": 110, "months": (7, 8)}
 process = pse.PointProcess("tmax ~ year", **settings).fit(daily, seed=1)
 process.summary().round(3)
 

@@ -18,8 +18,8 @@ print(f"{len(pse.audit(tmax, months=(7, 8)))} gaps or part years")
 
 # %% [markdown]
 # The record has only July and August, so we name that season, and each summer counts as a year.
-# Temperatures are rounded to whole degrees, which is coarse beside excesses of two or three, so we
-# say that too.
+# Temperatures are rounded to whole degrees, which is coarse beside excesses of two or three. The fits
+# find that, and allow for it.
 #
 # ## Choosing a threshold
 #
@@ -27,7 +27,7 @@ print(f"{len(pse.audit(tmax, months=(7, 8)))} gaps or part years")
 # return level stay constant. Take the lowest from which that holds, since it keeps the most peaks.
 
 # %%
-summer = {"months": (7, 8), "resolution": 1}
+summer = {"months": (7, 8)}
 scan = pse.scan_thresholds(tmax, range(107, 115), seed=1, **summer)
 scan.plot_mean_residual_life()
 
@@ -74,7 +74,7 @@ process.plot_return_levels(at={"year": 1990})
 
 # %%
 maxima = pse.block_maxima(tmax, months=(7, 8))
-blocks = pse.GEV("tmax ~ year", resolution=1).fit(maxima, seed=1)
+blocks = pse.GEV("tmax ~ year").fit(maxima, seed=1)
 fits = {"point process": process, "yearly maxima": blocks}
 pd.concat(
     {name: fit.return_level([2, 100], at={"year": 1990}) for name, fit in fits.items()}
@@ -83,13 +83,16 @@ pd.concat(
 # %% [markdown]
 # ## A trend in what?
 #
-# A `GPD` keeps the rate of heat waves constant, and lets their size change. Fits over the same
-# threshold can be compared. These 43 summers do not settle which kind of change it is.
+# With `rate="~ 1"`, a `GPD` keeps the rate of heat waves constant, and lets their size change.
+# Fits over the same threshold can be compared. These 43 summers do not settle which kind of
+# change it is.
 
 # %%
 rivals = {
     "shifting location": process,
-    "growing excesses": pse.GPD("tmax ~ year", threshold=110, **summer).fit(daily, seed=1),
+    "growing excesses": pse.GPD("tmax ~ year", rate="~ 1", threshold=110, **summer).fit(
+        daily, seed=1
+    ),
     "no trend": pse.PointProcess("tmax ~ 1", threshold=110, **summer).fit(daily, seed=1),
 }
 pse.compare(rivals).round(1)

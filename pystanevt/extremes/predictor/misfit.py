@@ -96,6 +96,8 @@ class Misfits:
                 "If they are of two kinds, fit each season apart or add a covariate. If the "
                 "mildest are the cause, censor them with bounds=."
             )
+        if self.prepared.stated:
+            advice += " Your own priors may also disagree with the data: see compare_mle."
         return [f"The values do not follow the fitted distribution: see plot_qq. {advice}"]
 
     def _far_values(self) -> list[str]:
