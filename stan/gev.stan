@@ -1,5 +1,5 @@
 // GEV regression for block maxima, the r largest values of each block, and point processes.
-// Version: 3
+// Version: 4
 //
 // All three have one likelihood. Each event adds its log intensity, and each level that nothing
 // else passed takes away the number of events that were expected beyond it. A block maximum is
@@ -33,6 +33,7 @@ data {
   int<lower=0> N_levels;
   vector[N_censored + N_exact + N_levels] y;
   array[N_censored] int<lower=1, upper=N_levels + 1> far_bound; // N_levels + 1 for none
+  vector<lower=0, upper=1>[N_censored] share; // of its block that was observed
   vector<lower=0>[N_levels] blocks; // the blocks in which each level was not passed
   int<lower=0, upper=1> maxima; // whether each event is the largest of its block
 
@@ -115,7 +116,8 @@ model {
     target += -exp(log_blocks) * dot_product(blocks, beyond);
   }
   if (N_censored > 0) {
-    target += censored_events(head(residual, N_censored), beyond, far_bound, precision, shape, maxima);
+    target += censored_events(head(residual, N_censored), beyond, far_bound, share, precision,
+                              shape, maxima);
   }
 
   coefficient = in_longer_block(coefficient, scale_at, precision, log_blocks);

@@ -20,6 +20,7 @@ data {
   int<lower=0> N_levels;
   vector[N_censored + N_exact + N_levels] y;
   array[N_censored] int<lower=1, upper=N_levels + 1> far_bound; // N_levels + 1 for none
+  vector<lower=0, upper=1>[N_censored] share; // of its block that was observed
   vector<lower=0>[N_levels] blocks; // the blocks in which each level was not passed
 
   int<lower=1> K_location;
@@ -110,7 +111,8 @@ model {
     target += -dot_product(blocks, beyond);
   }
   if (N_censored > 0) {
-    target += censored_events(head(residual, N_censored), beyond, far_bound, precision, shape, 1);
+    target += censored_events(head(residual, N_censored), beyond, far_bound, share, precision,
+                              shape, 1);
   }
 
   real at_floor = coefficient[P - 1];

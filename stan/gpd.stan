@@ -27,6 +27,7 @@ data {
   int<lower=0> N_levels;
   vector[N_censored + N_exact + N_levels] y;
   array[N_censored] int<lower=1, upper=N_levels + 1> far_bound; // N_levels + 1 for none
+  vector<lower=0, upper=1>[N_censored] share; // of its block that was observed
 
   int<lower=1> K_scale;
   matrix[rows(y), K_scale - 1] X_scale; // centred columns
@@ -100,7 +101,8 @@ model {
     if (N_levels > 0) {
       beyond = intensity(tail(residual, N_levels), precision, shape);
     }
-    target += censored_events(head(residual, N_censored), beyond, far_bound, precision, shape, 0);
+    target += censored_events(head(residual, N_censored), beyond, far_bound, share, precision,
+                              shape, 0);
   }
   target += dot_product(peaks_X_rate, log_rate) - dot_product(years, exp(X_rate * log_rate));
 

@@ -18,8 +18,8 @@ print(f"{len(pse.audit(tmax, months=(7, 8)))} gaps or part years")
 
 # %% [markdown]
 # The record has only July and August, so we name that season, and each summer counts as a year.
-# Temperatures are rounded to whole degrees, which is coarse beside excesses of two or three. The fits
-# find that, and allow for it.
+# Temperatures are rounded to whole degrees, which is coarse beside excesses of two or three. The
+# fits find that, and allow for it.
 #
 # ## Choosing a threshold
 #

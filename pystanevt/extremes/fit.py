@@ -52,7 +52,15 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
 
     def _findings(self, at: Any) -> tuple[str, list[Section]]:
         rows = self.prepared.rows
-        seasonal = self.predictor.seasonal
+        title = f"Extremes of {self.prepared.settings.response}"
+        seasonal = self.predictor.seasonal.names
+        data: Section = "The data and the fit", [self.plot_predictive(), self.plot_qq()]
+        if at is None and (mixed := self.predictor.seasonal.mixed):
+            none = (
+                f"There are none here, since {listing(mixed)} gives the model both its trend and "
+                "its season. Write the trend on a column of years, or use design_life_level."
+            )
+            return title, [("Return levels", [none]), data]
         held = [name for name in self.predictor.blocks.covariates if name not in seasonal]
         if at is None and held:
             numeric = rows[held].select_dtypes("float")
@@ -74,10 +82,10 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
         if integrated := [name for name in seasonal if name not in given]:
             meaning += f" The levels cover all seasons, with {listing(integrated)} as observed."
         cases = "The same level under other priors for the shape, and without the record event."
-        return f"Extremes of {self.prepared.settings.response}", [
+        return title, [
             ("Return levels", [meaning, levels, self.plot_return_levels(at=at)]),
             ("What the 100-year level depends on", [cases, sensitivity]),
-            ("The data and the fit", [self.plot_predictive(), self.plot_qq()]),
+            data,
         ]
 
 

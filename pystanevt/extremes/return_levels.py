@@ -166,7 +166,10 @@ def plot_return_levels(
     points = observed_levels(fit, at=at).query("period >= 1.02")
     covariates = fit.predictor.covariates_in(at)
     response = fit.prepared.settings.response
-    return plots.extremes.return_levels(curve, points, covariates, response, interval)
+    moved = " moved to these covariates" if covariates else ""
+    if len(covariates) < len(fit.predictor.blocks.covariates):
+        moved = " rescaled from their season to the whole year"
+    return plots.extremes.return_levels(curve, points, covariates, response, interval, moved)
 
 
 def period_of(chance: np.ndarray) -> np.ndarray:

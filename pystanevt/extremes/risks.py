@@ -125,7 +125,9 @@ def _span(fit: ExtremesParts, at: Any, years: float | None) -> tuple[Distributio
 def _are_parts_of_years(fit: ExtremesParts, table: pd.DataFrame, rows: pd.DataFrame) -> bool:
     dated = [name for name in rows.columns if looks_like_dates(column(table, name))]
     close = any(np.ptp(rows[name]) < 0.9 * (rows[name].nunique() - 1) for name in dated)
-    seasonal = any(rows[name].nunique() > 1 for name in fit.predictor.seasonal if name in rows)
+    seasonal = any(
+        rows[name].nunique() > 1 for name in fit.predictor.seasonal.names if name in rows
+    )
     return close or seasonal or len(rows) in (360, 365, 366)
 
 

@@ -30,14 +30,18 @@ def densities(table: pd.DataFrame, covariates: list[str], response: str) -> p9.g
 
 
 def return_levels(
-    curve: pd.DataFrame, points: pd.DataFrame, covariates: list[str], response: str, interval: float
+    curve: pd.DataFrame,
+    points: pd.DataFrame,
+    covariates: list[str],
+    response: str,
+    interval: float,
+    moved: str,
 ) -> p9.ggplot:
     """Draw return levels against periods, with the observations at their plotting positions."""
     curve, points = (
         t.assign(panel=in_order(describe_rows(t, covariates))) for t in (curve, points)
     )
     lines = curve.melt(["panel", "period"], ["median", "predictive"], "kind", "height")
-    moved = " moved to these covariates" if covariates else ""
     count, lowest = curve["panel"].nunique(), min(curve["median"].min(), points["level"].min())
     # Under a heavy tail, a linear axis would press the observations into one line.
     heavy = lowest > 0 and curve["upper"].max() > 20 * points["level"].median()

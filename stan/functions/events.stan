@@ -52,9 +52,10 @@ void exact_events_lp(vector residual, real log_scale, real precision, real shape
  * @param near the residuals of the near bounds
  * @param beyond the intensity at each level, among which are the far bounds
  * @param far_bound each event's place in `beyond`; one past its end if there is no far bound
+ * @param share how much of each block maximum's block was observed
  */
-real censored_events(vector near, vector beyond, data array[] int far_bound, real precision,
-                     real shape, int maxima) {
+real censored_events(vector near, vector beyond, data array[] int far_bound, data vector share,
+                     real precision, real shape, int maxima) {
   vector[rows(near)] between = intensity(near, precision, shape) - append_row(beyond, 0)[far_bound];
-  return maxima ? sum(log1m_exp(-between)) : sum(log(between));
+  return maxima ? sum(log1m_exp(-share .* between)) : sum(log(between));
 }

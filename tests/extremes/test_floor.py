@@ -90,3 +90,13 @@ def test_zeros_among_temperatures_are_ordinary():
     assert (floor(unclear, floor=0), floor(unclear, floor=False)) == (0, None)
     with pytest.raises(pse.InputError, match="The floor is 2, but 'y' has 0"):
         floor(unclear, floor=2)
+
+
+@pytest.mark.parametrize("wet", [stats.gumbel_r(4, 5), stats.gumbel_r(100, 10)])
+def test_the_maximum_likelihood_may_give_the_floor_no_chance_of_its_own(wet):
+    y = wet.ppf((np.arange(80) + 0.5) / 80).clip(0)
+    y = np.delete(y, np.flatnonzero(y == 0)[:2])  # fewer zeros than the GEV alone would give
+    y = y if (y == 0).any() else np.append(y, np.zeros(20))
+    found = pse.GEV("y ~ 1").mle(pd.DataFrame({"y": y})).estimates["estimate"]
+    assert found["at_floor"] == pytest.approx(0 if wet.mean() < 50 else 0.2, abs=1e-4)
+    assert found["location[Intercept]"] == pytest.approx(wet.args[0], abs=0.3)

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from scipy.optimize import minimize
 from scipy.stats import genextreme, genpareto
 
 import pystanevt as pse
+from pystanevt.backend.cmdstan import log_density
 from pystanevt.extremes.data.rounding import rounding_step
 
 QUICK = {"seed": 1, "method": "importance"}
@@ -30,6 +32,10 @@ def test_our_minima_are_fitted_as_minima():
     assert level(pse.GEV("y ~ 1"), lows) == pytest.approx(mirrored)
     merged = lows.merge(pd.DataFrame({"year": range(1970, 2020), "soi": 0.0}))
     assert (merged.attrs, level(pse.GEV("y ~ 1"), merged)) == ({}, pytest.approx(mirrored))
+    logs = merged.assign(turned=-np.log(-merged["y"]))
+    with pytest.raises(pse.InputError, match=r"minima of 'y'.*minima=True"):
+        pse.GEV("turned ~ 1").fit(logs)
+    assert -np.exp(-level(pse.GEV("turned ~ 1", minima=True), logs)) == pytest.approx(mirrored, 0.1)
     assert "as minima" in repr(pse.GEV("y ~ 1").fit(lows, **QUICK))
     assert level(pse.GEV("y ~ 1", minima=False), lows) > lows["y"].median()
     troughs = pse.peaks_over_threshold(-RAIN, -40, minima=True)
@@ -151,6 +157,38 @@ def test_part_blocks_have_the_likelihood_of_their_share():
     kept = pse.block_maxima(holed, part_blocks="keep")
     stated = pse.GEV("y ~ 1", share="share").mle(kept[["y", "share"]])
     assert_frame_equal(pse.GEV("y ~ 1").mle(kept).estimates, stated.estimates)
+
+
+def test_rounded_part_blocks_have_their_exact_likelihood():
+    shares = np.resize([1, 1, 0.3, 0.7], 80)
+    y = genextreme.ppf(np.random.default_rng(1).random(80) ** (1 / shares), 0.15, 30, 2).round()
+    model, table = pse.GEV("y ~ 1", share="seen"), pd.DataFrame({"y": y, "seen": shares})
+    found, fit = model.mle(table).estimates, model.fit(table, seed=1)
+
+    def loss(point):
+        below, above = (genextreme.cdf(y + half, -point[2], *point[:2]) for half in (-0.5, 0.5))
+        return -np.log(above**shares - below**shares).sum()
+
+    exact = minimize(loss, [30, 2, -0.1], method="Nelder-Mead").x
+    found = found.drop("log_scale[Intercept]")
+    assert ((found["estimate"] - exact).abs() < 0.005 * found["se"]).all()
+    points = fit.draws(list(found.index)).to_numpy()
+    assert (np.abs(np.median(points, axis=0) - exact) < 0.5 * found["se"]).all()
+    pointwise = fit.to_arviz()["log_likelihood"]["y"][0, 0]
+    assert float(pointwise.sum()) == pytest.approx(-loss(points[0]))
+    problem = model.problem(fit.prepared)
+    free = problem.mode.centre + problem.mode.root.T
+    in_stan = [
+        log_density(problem.program.executable(), problem.stan_data(), {"free": x})[0] for x in free
+    ]
+    np.testing.assert_allclose(in_stan, problem.log_posterior(free))
+
+
+def test_floods_that_are_known_by_their_bounds_are_not_left_out():
+    floods = pd.concat([pse.block_maxima(RAIN), pd.DataFrame({"low": [150], "high": [170]})])
+    with pytest.raises(pse.InputError, match=r"bounds=\("):
+        pse.GEV("y ~ 1").fit(floods)
+    assert len(pse.GEV("y ~ 1", bounds=("low", "high")).prepare(floods).rows) == 51
 
 
 def test_coarse_rounding_is_found_and_applied(maxima):

@@ -82,7 +82,7 @@ def test_peaks_whose_number_varies_too_much():
 def test_positive_low_flows_with_a_negative_level():
     flows = pd.DataFrame({"y": stats.lognorm.rvs(0.9, scale=10, size=32, random_state=4)})
     prior = {"shape": pse.Normal(-0.3, 0.05)}
-    assert "is negative" in misfits(pse.GEV("y ~ 1", minima=True, prior=prior), flows)[-1]
+    assert "may be negative" in misfits(pse.GEV("y ~ 1", minima=True, prior=prior), flows)[-1]
     floored = pse.GEV("y ~ 1", minima=True, prior=prior, floor=0).fit(flows, **QUICK)
     assert floored.return_level(100)["lower"].item() == 0
     assert misfits(pse.GEV("y ~ 1", minima=True), np.log(flows), seed=2) == []

@@ -36,6 +36,21 @@ def test_the_report_gives_the_level_of_the_whole_year(seasonal, monkeypatch):
     assert levels.set_index("period")["median"][100] == pytest.approx(seasonal[1], rel=0.1)
 
 
+def test_a_cycle_on_the_date_is_a_season_too(seasonal):
+    data = seasonal_rain(np.random.default_rng(1))[1].rename_axis("date").head(10_000)
+    waves, settings = "sin(2*pi*date) + cos(2*pi*date)", {"threshold": 12, "decluster": False}
+    for cycle in (waves, "s(date, bs='cc', period='1 year', k=5)"):
+        fit = pse.GPD(f"y ~ {cycle}", rate=f"~ {waves}", **settings).fit(data, **QUICK)
+        assert fit.return_level(100)["median"].item() == pytest.approx(seasonal[1], rel=0.15)
+    mixed = pse.GPD(f"y ~ date + {waves}", **settings).fit(data, **QUICK)
+    assert "There are none here" in mixed._findings(None)[1][0][1][0]
+    with pytest.raises(pse.InputError, match="both its trend and its season"):
+        mixed.return_level(100)
+    days = {"date": pd.date_range("1975", periods=365)}
+    found = mixed.design_life_level(0.01, at=days, years=1)["median"].item()
+    assert found == pytest.approx(seasonal[1], rel=0.15)
+
+
 def test_rows_of_days_are_never_taken_for_years(seasonal, maxima):
     with pytest.raises(pse.InputError, match="years=1"):
         seasonal[0].design_life_level(0.01, at={"day": range(1, 360, 30)})

@@ -27,7 +27,7 @@ from pystanevt.formula.covariates import (
 from pystanevt.formula.periods import check_periods
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import cite, column, has_column, labels, numbers, parse_numbers
-from pystanevt.inputs.options import check_known, listing
+from pystanevt.inputs.options import listing
 from pystanevt.inputs.tables import FrozenTable, calendar_columns, thaw, years_of
 from pystanevt.stored import stored
 
@@ -105,6 +105,8 @@ def read_maxima(settings: MaximaSettings, data: pd.DataFrame, *, find_rounding: 
             raise InputError(f"The lower bound is above the upper: {where}.")
         # For now, any bound stands in for the response, so that its row counts as complete.
         response = np.where(np.isnan(low) & np.isnan(high), response, np.fmin(low, high))
+    else:
+        _refuse_unread_bounds(data, np.isnan(response), common.covariates)
     frame[common.response] = response
     rows = complete_rows(frame)
     if len(rows) < LEAST_EVENTS:
@@ -189,7 +191,8 @@ def maxima_observations(settings: MaximaSettings, rows: pd.DataFrame) -> Observa
         low = np.where(low <= common.floor, -np.inf, low)
     near, far = (low, high) if common.sign > 0 else (high, low)
     units = settings.blocks(rows) if block else np.arange(len(rows))
-    events = Events(rows, units, near, far)
+    shares = rows[settings.share].to_numpy() if settings.share else np.ones(len(rows))
+    events = Events(rows, units, near, far, shares)
     if block:  # nothing else passed the least of a block's values
         _check_constant_within(rows, units, block, common.covariates)
         order = np.lexsort([common.sign * y, units])
@@ -202,23 +205,31 @@ def maxima_observations(settings: MaximaSettings, rows: pd.DataFrame) -> Observa
             )
     one_block_each = np.ones(len(unpassed))
     levels = UnpassedLevels(rows.iloc[unpassed], units[unpassed], far[unpassed], one_block_each)
-    if settings.share:  # nothing else passed a block's extreme, in the part that was observed
-        levels = UnpassedLevels(rows, units, y, rows[settings.share].to_numpy())
+    # An exact extreme of a part block is an event, which nothing else passed in that part.
+    if as_events := bool(settings.share and not common.resolution):
+        levels = UnpassedLevels(rows, units, y, shares)
     if settings.history:
         levels = _with_history(common, thaw(settings.history), rows, levels, units.max() + 1)
-    return Observations(events, levels, maxima=not (block or settings.share))
+    return Observations(events, levels, maxima=not (block or as_events))
 
 
 def historical_years(table: pd.DataFrame, covariates: list[str]) -> np.ndarray:
     """Check a history, and return the years that each of its rows stands for."""
     known = dict.fromkeys(["threshold", "years", "year", *covariates])
-    check_known("column of history called", table.columns, known)
+    if strange := [name for name in table.columns if name not in known]:
+        raise InputError(
+            f"history has a column {strange[0]!r}, which would be ignored. The choices are: "
+            f"{listing(known)}. For a period, years is the number of its years that have no row."
+        )
     if "threshold" not in table or list(table) == ["threshold"]:
         raise InputError(
             'history needs a level and a time, like {"years": 76, "threshold": 190_000}.'
         )
     if not (years := years_of(table, "history")).all() or years.sum() > MAX_ROWS:
-        raise InputError(f"In history, years must be positive, and {MAX_ROWS:,} at most in all.")
+        raise InputError(
+            f"In history, years must be positive, and {MAX_ROWS:,} at most in all. Drop any "
+            "period whose years all have a row."
+        )
     return years
 
 
@@ -241,6 +252,17 @@ def _with_history(
         np.append(levels.level, numbers(history["threshold"])[each]),
         np.append(levels.blocks, (common.blocks_per_year * years / pieces)[each]),
     )
+
+
+def _refuse_unread_bounds(data: pd.DataFrame, no_value: np.ndarray, covariates: list[str]) -> None:
+    """Refuse to leave out floods that are known by their bounds: they are often the largest."""
+    for name, values in data.items() if no_value.any() else ():
+        bound = str(name).lower() in ("low", "high", "lower", "upper") and name not in covariates
+        if bound and (given := no_value & values.notna().to_numpy()).any():
+            raise InputError(
+                f"Rows without a value have {name!r}: {cite(values, given)}. If that is a bound, "
+                'name the columns, like bounds=("low", "high"). If not, drop those rows.'
+            )
 
 
 def _refuse_years_twice(history: pd.DataFrame, observed: pd.DataFrame) -> None:

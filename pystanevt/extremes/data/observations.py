@@ -38,6 +38,7 @@ class Events(_Rows):
 
     near: np.ndarray
     far: np.ndarray
+    share: np.ndarray  # for a censored maximum, how much of its block was observed
 
     @property
     def exact(self) -> np.ndarray:
@@ -84,7 +85,8 @@ class Observations:
     def without_event(self, place: int) -> Self:
         """Return the observations without one event, or a level that it alone set."""
         events, levels = self.events, self.levels
-        own = (levels.unit == events.unit[place]) & (levels.level == events.values[place])
+        ends = events.near[place], events.far[place]
+        own = (levels.unit == events.unit[place]) & np.isin(levels.level, ends)
         others = events.take(np.arange(len(events)) != place)
         return replace(self, events=others, levels=levels.take(~own))
 

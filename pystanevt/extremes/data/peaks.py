@@ -59,7 +59,8 @@ class Peaks(Sample):
         half = sign * common.resolution / 2
         near = sign * np.maximum(sign * (y - half), sign * rows[name].to_numpy())
         columns = exposure.index.to_numpy(), exposure[name].to_numpy(), exposure["years"].to_numpy()
-        events, levels = Events(rows, units, near, y + half), UnpassedLevels(exposure, *columns)
+        events = Events(rows, units, near, y + half, np.ones(len(y)))
+        levels = UnpassedLevels(exposure, *columns)
         observations = Observations(events, levels, maxima=False)
         return cls(rows, observations, notes, settings, exceedances, run)
 

@@ -58,7 +58,8 @@ def refuse_crowded_years(
         raise InputError(
             f"There are about {crowding:.0f} rows in each year, but each row is taken for a block. "
             "For a raw record, such as daily values, call block_maxima first. For the members of "
-            "an ensemble, or sites that share one distribution, name their column with member=. "
+            "an ensemble, or sites that share one distribution, name with member= the one column "
+            "that tells them all apart, joining several if need be. "
             'For the r largest values of each year, give block="year". For the maxima of months or '
             "seasons, give blocks_per_year."
         )

@@ -17,7 +17,7 @@ from pystanevt.extremes.data.prepared import ExtremesData, SampleT_co
 from pystanevt.extremes.distributions.base import Distribution, log_censored_event
 from pystanevt.extremes.predictor.positions import Positions
 from pystanevt.extremes.predictor.regression import Regression
-from pystanevt.extremes.predictor.seasons import OverSeasons, seasonal_covariates
+from pystanevt.extremes.predictor.seasons import OverSeasons, Seasonal
 from pystanevt.formula.covariates import distinct_rows, read_like
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows, has_column
@@ -69,9 +69,10 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
         return rows
 
     @cached_property
-    def seasonal(self) -> list[str]:
+    def seasonal(self) -> Seasonal:
         """The covariates that vary within the year."""
-        return seasonal_covariates(self.prepared.sample, self.blocks.covariates)
+        formulas = self.prepared.settings.formulas.values()
+        return Seasonal.of(self.prepared.sample, self.blocks.covariates, formulas)
 
     def covariates_in(self, at: Any) -> list[str]:
         """Return the model's covariates to which ``at`` gives values."""
@@ -87,8 +88,14 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
         if isinstance(at, Mapping) and blocks.covariates:
             options.check_known("covariate", at, blocks.covariates)
         absent = [key for key in blocks.covariates if not has_column(table, key)]
-        if seasons := [key for key in absent if key in self.seasonal]:
-            blocks = OverSeasons.of(blocks, self.prepared.sample, seasons)
+        if seasons := [key for key in absent if key in self.seasonal.names]:
+            blocks = OverSeasons.of(blocks, self.prepared.sample, seasons, self.seasonal.dates)
+        if mixed := [key for key in absent if key in self.seasonal.mixed]:
+            raise InputError(
+                f"{mixed[0]!r} gives this model both its trend and its season, so no one value of "
+                "it stands for a year. Write the trend on a column of years, and fit again. Or "
+                "give design_life_level a row of at for each day of one year, with years=1."
+            )
         if at is None and blocks.covariates:
             example = {key: self.prepared.rows[key].tolist()[-1] for key in blocks.covariates}
             raise InputError(
@@ -154,9 +161,10 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
             known = block.log_pdf(near) if maxima else block.log_event_rate(near)
             if exact.all():
                 return known
-            far = block.intensity(events.far[at, None])
+            share = events.share[at, None]
+            far = share * block.intensity(events.far[at, None])
             with np.errstate(invalid="ignore"):
-                censored = log_censored_event(block.intensity(near) - far, maxima=maxima)
+                censored = log_censored_event(share * block.intensity(near) - far, maxima=maxima)
                 censored -= far if maxima else 0
             return np.where(exact, known, np.where(np.isnan(censored), -np.inf, censored))
 

@@ -76,7 +76,8 @@ class Misfits:
         observations, events = self._observations, np.sort(self._intensities)
         stops, blocks = self._of_levels, observations.levels.blocks
         if observations.maxima:  # a block is watched down to its own maximum
-            stops, blocks = np.append(stops, events), np.append(blocks, np.ones(len(events)))
+            stops = np.append(stops, self._intensities)
+            blocks = np.append(blocks, observations.events.share)
         order = np.argsort(stops)
         ended = np.append(0, np.cumsum((stops * blocks)[order]))
         watched = blocks.sum() - np.append(0, np.cumsum(blocks[order]))
@@ -201,8 +202,9 @@ class Misfits:
         if self._hundred_year_level(self._of_events).min() >= 0:
             return []
         return [
-            "Every value is positive, but the 100-year level is negative. If it cannot be, as for "
-            "a flow, fit the logs of the values, or give floor=0. If it can, give floor=False."
+            "Every value is positive, but the 100-year level may be negative. If it cannot be, as "
+            "for a flow, fit a column of logs with minima=True, or give floor=0. If it can, give "
+            "floor=False."
         ]
 
     def _hundred_year_level(self, block: Distribution) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Covariates that vary within the year, and the regression that integrates over them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,29 +12,54 @@ from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.distributions.seasons import AllSeasons
 from pystanevt.extremes.predictor.regression import Builder, Regression
 from pystanevt.formula.covariates import distinct_rows, in_value_order
+from pystanevt.formula.factors import columns_of
+from pystanevt.formula.terms import Formula
 from pystanevt.inputs.columns import label_codes
 
 _MOST_SEASONS = 60
 
 
-def seasonal_covariates(sample: Sample, covariates: list[str]) -> list[str]:
-    """Return the covariates that vary more within the years than between them."""
-    frame, time, years = sample.time_observed()
-    if np.isnan(years).any():
-        return []
-    which = np.unique(years, return_inverse=True)[1]
-    totals = np.bincount(which, time)
-    if totals.max() > 1.5:  # rows that share the time, as several sites do, are not its seasons
-        return []
-    seasonal = []
-    for name in filter(frame.__contains__, covariates):
-        column = frame[name]
-        x = column.to_numpy() if column.dtype.kind == "f" else label_codes(column).astype(float)
-        yearly = np.bincount(which, time * x) / np.maximum(totals, 1e-300)
-        spread = time @ (x - np.average(x, weights=time)) ** 2
-        if np.ptp(x) and time @ (x - yearly[which]) ** 2 > spread / 2:
-            seasonal.append(name)
-    return seasonal
+@dataclass(frozen=True)
+class Seasonal:
+    """The covariates that the answer for a whole year integrates over.
+
+    ``dates`` are those among them that count years, and enter only through cycles. A date that has
+    a trend as well is ``mixed``: it can be neither left out nor held for a whole year.
+    """
+
+    names: list[str]
+    dates: list[str]
+    mixed: list[str]
+
+    @classmethod
+    def of(cls, sample: Sample, covariates: list[str], formulas: Collection[Formula]) -> Self:
+        """Find those that vary more within the years than between them, and dates with cycles."""
+        found, (frame, time, years) = cls([], [], []), sample.time_observed()
+        which = np.unique(years, return_inverse=True)[1]
+        totals = np.bincount(which, time)
+        # Rows that share the time, as several sites do, are not its seasons.
+        if np.isnan(years).any() or totals.max() > 1.5:
+            return found
+        for name in filter(frame.__contains__, covariates):
+            column = frame[name]
+            x = column.to_numpy() if column.dtype.kind == "f" else label_codes(column).astype(float)
+            yearly = np.bincount(which, time * x) / np.maximum(totals, 1e-300)
+            within, cyclic = x - yearly[which], _cyclic_uses(name, formulas)
+            if np.ptp(x) and time @ within**2 > time @ (x - np.average(x, weights=time)) ** 2 / 2:
+                found.names.append(name)
+            elif any(cyclic) and np.ptp(within) > 0.05:
+                in_years = all(cyclic) and np.abs(within).max() < 1
+                for names in (found.names, found.dates) if in_years else (found.mixed,):
+                    names.append(name)
+        return found
+
+
+def _cyclic_uses(name: str, formulas: Collection[Formula]) -> list[bool]:
+    """Say of each term that reads a column whether it is a cycle."""
+    factors = [factor for formula in formulas for term in formula.terms for factor in term]
+    smooths = [smooth for formula in formulas for smooth in formula.smooths]
+    waves = [f.source.startswith(("sin(", "cos(")) for f in factors if name in columns_of([f])]
+    return waves + [0 < (s.period or 0) <= 1.01 for s in smooths if name in columns_of(s.factors)]
 
 
 @dataclass(frozen=True)
@@ -45,9 +71,11 @@ class OverSeasons(Regression):
     shares: np.ndarray
 
     @classmethod
-    def of(cls, within: Regression, sample: Sample, names: list[str]) -> Self:
+    def of(cls, within: Regression, sample: Sample, names: list[str], dates: list[str]) -> Self:
         """Integrate over the named covariates, as they were observed."""
         frame, time, _ = sample.time_observed()
+        # The same day of every year is one season.
+        frame = frame.assign(**{name: frame[name].min() // 1 + frame[name] % 1 for name in dates})
         first, which = distinct_rows(frame[names])
         seasons, shares = frame[names].iloc[first], np.bincount(which, time) / time.sum()
         if len(seasons) > _MOST_SEASONS:

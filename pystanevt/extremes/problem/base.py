@@ -123,7 +123,11 @@ class ExtremesProblem(DensityProblem):
                 "A smooth has no maximum-likelihood estimate. Use fit(), or plain terms."
             )
         # The posterior's mode is a safe start: inside the support, and near the maximum.
-        start, free = self.density.constrain(self.mode.centre[None])[0], self.table.free
+        return self._likelihood(self.density.constrain(self.mode.centre[None])[0], self.table.free)
+
+    def _likelihood(self, start: np.ndarray, free: list[int]) -> Likelihood:
+        """Return the likelihood of some parameters, with the others held at their ``start``."""
+        moved = np.isin(self.table.free, free)
 
         def filled(points: np.ndarray) -> np.ndarray:
             values = np.tile(start, (len(points), 1))
@@ -132,7 +136,7 @@ class ExtremesProblem(DensityProblem):
 
         return Likelihood(
             lambda points: self.density.log_likelihood(filled(points)),
-            NormalApproximation(start[free], self._guess()[1]),
+            NormalApproximation(start[free], self._guess()[1][moved][:, moved]),
             lambda points: self.report(filled(points)),
             lambda points: self._reported_log_likelihood(filled(points)),
             "That is common with short records. Use fit(), or fix the shape.",

@@ -114,7 +114,8 @@ class EventDensity(ABC):
         if not len(far_bound):
             return 0.0
         far = np.vstack([intensity[self.rows.events :], np.zeros(intensity.shape[1])])[far_bound]
-        return log_censored_event(intensity[: len(far_bound)] - far, maxima=maxima).sum(axis=0)
+        between = self.rows.share[:, None] * (intensity[: len(far_bound)] - far)
+        return log_censored_event(between, maxima=maxima).sum(axis=0)
 
     def _chunks(self, points: np.ndarray) -> Iterator[slice]:
         # Sums run down the rows, and are slow if the points across them are very few.

@@ -11,6 +11,8 @@ from pystanevt.extremes.distributions.gev import gumbel_variate
 from pystanevt.extremes.problem.gev import GevDensity, GevProblem
 from pystanevt.extremes.problem.rows import StandardRows
 from pystanevt.inference.draws import Draws
+from pystanevt.inference.mle import Likelihood
+from pystanevt.inference.mode import find_mode
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,20 @@ class FloorProblem(GevProblem):
             rows, count = rows.emptied(), 0
         low_rows = replace(above, rows=rows)
         return FloorDensity(**vars(above), low=low_rows, minima=minima, blocks_above=float(count))
+
+    def likelihood(self) -> Likelihood:
+        # The maximum often lies at at_floor = 0, where a search in all directions cannot settle.
+        whole, place = super().likelihood(), self.table.place("at_floor")
+        start = self.density.constrain(self.mode.centre[None])[0]
+        others = [at for at in self.table.free if at != place]
+        start[place] = 0
+        if place not in self.table.free or np.isinf(self.density.log_likelihood(start[None])[0]):
+            return whole
+        at_zero = self._likelihood(start, others)
+        start[others] = find_mode(at_zero.log_likelihood, at_zero.guess, step=1e-3)[0].centre
+        points = np.array([start, start])
+        points[1, place] = 1e-6
+        return whole if np.diff(self.density.log_likelihood(points))[0] > 0 else at_zero
 
     def report(self, values: np.ndarray) -> Draws:
         draws = super().report(values)

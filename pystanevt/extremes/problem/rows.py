@@ -63,6 +63,7 @@ class StandardRows:
     y: np.ndarray
     columns: dict[str, np.ndarray]  # of each formula, starting with ones
     far_bound: np.ndarray
+    share: np.ndarray  # of each censored event's block
     blocks: np.ndarray
 
     @classmethod
@@ -84,12 +85,12 @@ class StandardRows:
 
         near = standard(events.frame, events.near)
         far = near if events.exact.all() else standard(events.frame, events.far)
-        order = np.lexsort([far[:, 0], *near.T, events.exact])
+        order = np.lexsort([events.share, far[:, 0], *near.T, events.exact])
         near, far, censored = near[order], far[order], ~events.exact[order]
         bounded = censored & np.isfinite(far[:, 0])
-        # Nothing passed the far bound of a block maximum, for that one block.
-        passes = float(prepared.sample.observations.maxima)
-        unpassed, blocks = far[bounded], np.full(bounded.sum(), passes)
+        # Nothing passed the far bound of a block maximum, while that block was observed.
+        share = events.share[order]
+        unpassed, blocks = far[bounded], share[bounded] * prepared.sample.observations.maxima
         if levels:
             unpassed = np.vstack([unpassed, standard(levels.frame, levels.level)])
             blocks = np.append(blocks, levels.blocks)
@@ -108,12 +109,12 @@ class StandardRows:
         ends = np.cumsum([part.design.width for part in prepared.linear.values()])
         parts = (part.copy() for part in np.split(rows[:, 1:], ends[:-1], axis=1))
         columns = dict(zip(prepared.linear, parts, strict=True))
-        return cls(rows[:, 0].copy(), columns, far_bound, blocks)
+        return cls(rows[:, 0].copy(), columns, far_bound, share[censored], blocks)
 
     def emptied(self) -> Self:
         """Return no rows, for sampling the prior."""
         columns = {label: values[:0] for label, values in self.columns.items()}
-        return type(self)(self.y[:0], columns, self.far_bound[:0], self.blocks[:0])
+        return type(self)(self.y[:0], columns, self.far_bound[:0], self.share[:0], self.blocks[:0])
 
     @property
     def exact(self) -> slice:
@@ -133,6 +134,7 @@ class StandardRows:
             "N_levels": len(self.blocks),
             "y": self.y,
             "far_bound": self.far_bound + 1,
+            "share": self.share,
             "K_scale": self.columns["log_scale"].shape[1],
             "X_scale": self.columns["log_scale"][:, 1:],
         }

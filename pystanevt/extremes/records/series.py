@@ -9,7 +9,7 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.extremes.records.record import Record
 from pystanevt.inputs.codes import Missing, declare
-from pystanevt.inputs.columns import as_table, column, has_column, without_empty_rows
+from pystanevt.inputs.columns import as_table, column, without_empty_rows
 from pystanevt.inputs.dates import looks_like_dates
 from pystanevt.inputs.frames import DECLARED, name_of
 from pystanevt.inputs.options import listing
@@ -68,10 +68,17 @@ def add_meaning(table: pd.DataFrame, series: pd.Series, sign: int, days: float |
 
 
 def holds_minima(table: pd.DataFrame, name: str) -> bool:
-    """Say whether `add_meaning` marked a column as minima."""
-    if has_column(table, mark := f"{name}_extreme"):
-        return bool((column(table, mark) == "minimum").any())
-    return table.attrs.get("extreme", {}).get(name) == "minimum"
+    """Say whether a column is marked as minima. Refuse one that may be made from those that are."""
+    marks = dict(table.attrs.get("extreme", {}))
+    for label, values in table.items():
+        if str(label).endswith("_extreme") and values.astype(str).eq("minimum").any():
+            marks[str(label).removesuffix("_extreme")] = "minimum"
+    if name not in marks and (others := [key for key in marks if marks[key] == "minimum"]):
+        raise InputError(
+            f"The table holds minima of {others[0]!r}, and does not say what {name!r} holds. Give "
+            "minima=True if its low values are the extremes, as for their logs, or minima=False."
+        )
+    return marks.get(name) == "minimum"
 
 
 def _only_values(data: Any) -> pd.Series:
