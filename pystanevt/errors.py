@@ -23,3 +23,10 @@ class MisfitWarning(UserWarning):
 
 class ExtrapolationWarning(UserWarning):
     """An answer was asked for far beyond the data that were fitted."""
+
+
+def timed_out(seconds: float | None) -> SamplingError:
+    """Return the error for a sampler that has passed its time limit."""
+    return SamplingError(
+        f"Sampling was stopped after {seconds} s. Raise timeout, or ask for fewer draws."
+    )

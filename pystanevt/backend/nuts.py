@@ -16,7 +16,7 @@ from pystanevt.backend import cmdstan
 from pystanevt.backend.processes import kill_children_using
 from pystanevt.backend.programs import Program
 from pystanevt.console import progress_bar
-from pystanevt.errors import SamplingError
+from pystanevt.errors import SamplingError, timed_out
 
 if TYPE_CHECKING:
     from cmdstanpy import CmdStanMCMC
@@ -119,10 +119,7 @@ def _supervise(
         try:
             while not wait([job], min(_POLL_SECONDS, deadline - time.monotonic())).done:
                 if time.monotonic() >= deadline:
-                    raise SamplingError(
-                        f"Sampling was stopped after {timeout} s. Raise timeout, or ask for "
-                        "fewer draws."
-                    )
+                    raise timed_out(timeout)
                 bar.update(min(next(written), bar.total - bar.n))
         finally:
             # Chains that were waiting for a core start when the others end, so look again.

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from pystanevt.errors import SamplingError
+from pystanevt.errors import timed_out
 from pystanevt.inference.mode import LogDensity
 
 TARGET_RATES = {"metropolis": 0.25, "gibbs": 0.4}
@@ -38,9 +38,7 @@ def random_walk(
     deadline = time.monotonic() + timeout
     for iteration in range(-warmup, draws * thin):
         if time.monotonic() > deadline:
-            raise SamplingError(
-                f"Sampling was stopped after {timeout} s. Raise timeout, or ask for fewer draws."
-            )
+            raise timed_out(timeout)
         steps = rng.standard_normal((chains, size)) @ moves * np.exp(log_lengths)[..., None]
         for move, barriers in enumerate(rng.standard_exponential((len(moves), chains))):
             proposed = log_density(points + steps[move])

@@ -11,7 +11,7 @@ import numpy as np
 
 _PILOT_DRAWS = 200
 _CRPS_POINTS = 4000
-_GOLDEN = (np.sqrt(5) - 1) / 2
+GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 class Components(Protocol):
@@ -117,7 +117,7 @@ def crps(components: Components, observed: np.ndarray) -> np.ndarray:
     """
     draws = components.scale.shape[-1]
     count = draws * -(-_CRPS_POINTS // draws)
-    order = np.argsort(np.arange(count) * _GOLDEN % 1)
+    order = np.argsort(np.arange(count) * GOLDEN % 1)
     spread = components if count == draws else components.take(np.arange(count) % draws)
     errors = np.sort(spread.quantile((order + 0.5) / count), axis=-1) - observed[:, None]
     levels = (np.arange(count) + 0.5) / count

@@ -64,8 +64,9 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
     def read(self, table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         """Return some columns of new rows, read as the fitted ones were."""
         rows = read_like(table, self.prepared.rows, names)
+        completed = self._completed(rows)
         for design in self.blocks.designs.values():
-            design.warn_of_extrapolation(self._completed(rows))
+            design.warn_of_extrapolation(completed)
         return rows
 
     @cached_property

@@ -18,12 +18,12 @@ from pystanevt.extremes.data.prepared import ExtremesData
 from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.predictor.regression import Regression
 from pystanevt.inputs.columns import cite
+from pystanevt.predictive.mixtures import GOLDEN
 
 _CHANCE = 0.001
 _LEAST_EVENTS, _MOST_FAR_VALUES = 15, 3
 # Anderson and Darling's statistic, by how many parameters were fitted to the sizes of the events.
 _MOST_DISTANCE = (5.0, 3.0, 2.0, 1.6)
-_GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Misfits:
             return near
         far = self._of_events.intensity(events.far[:, None])[:, 0]
         share = np.empty(len(near))
-        share[np.lexsort([far, near])] = (np.arange(len(near)) + 0.5) * _GOLDEN % 1
+        share[np.lexsort([far, near])] = (np.arange(len(near)) + 0.5) * GOLDEN % 1
         if self._observations.maxima:
             return far - np.log1p(share * np.expm1(far - near))
         return far + share * (near - far)
