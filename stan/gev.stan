@@ -1,5 +1,5 @@
 // GEV regression for block maxima, the r largest values of each block, and point processes.
-// Version: 4
+// Version: 5
 //
 // All three have one likelihood. Each event adds its log intensity, and each level that nothing
 // else passed takes away the number of events that were expected beyond it. A block maximum is
@@ -43,6 +43,8 @@ data {
   matrix[rows(y), K_scale - 1] X_scale; // centred columns
   int<lower=0, upper=1> fixed_dispersion;
   real zero; // the standardised y of a response of 0
+  int<lower=0, upper=K_location> N_anchored;
+  vector[N_anchored] anchor; // rough values of the location's first coefficients
   // The sampler works with a block exp(log_blocks) times shorter than the model's. In one that
   // holds about a single event, the parameters of a point process are nearly independent.
   real log_blocks;
@@ -93,6 +95,10 @@ model {
   real log_density, above, below;
   (coefficient, log_density) = regression_coefficients(free, free_place, low, high, scale_at,
                                                        penalised, penalised_sd, information);
+  if (N_anchored > 0) {
+    coefficient = from_anchor(coefficient, anchor, free[free_place[scale_at]]);
+    log_density += N_anchored * free[free_place[scale_at]];
+  }
   vector[K_scale - 1] scale_slope = coefficient[(scale_at + 1) : last_scale];
   vector[N] residual = residuals(coefficient[1 : K_location], scale_slope, y, y_and_X, X_scale,
                                  fixed_dispersion, zero);
@@ -138,6 +144,9 @@ generated quantities {
     // The model block's mapping again. Transformed parameters would have to write every residual.
     vector[P] coefficient = regression_coefficients(free, free_place, low, high, scale_at, penalised,
                                                     penalised_sd, information).1;
+    if (N_anchored > 0) {
+      coefficient = from_anchor(coefficient, anchor, free[free_place[scale_at]]);
+    }
     vector[N] residual = residuals(coefficient[1 : K_location], coefficient[(scale_at + 1) : last_scale],
                                    y, y_and_X, X_scale, fixed_dispersion, zero);
     tuple(real, real) reach = residual_range(residual, N_censored, N_exact, N_levels);

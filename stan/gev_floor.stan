@@ -1,5 +1,5 @@
 // Block extremes that cannot go below a floor, as rain and flows cannot go below zero.
-// Version: 1
+// Version: 2
 //
 // With the chance at_floor a block's extreme is the floor. Otherwise it follows the GEV of gev.stan,
 // and is the floor if it would lie below. The response and the columns are standardised, and minima
@@ -29,6 +29,8 @@ data {
   matrix[rows(y), K_scale - 1] X_scale; // centred columns
   int<lower=0, upper=1> fixed_dispersion;
   real zero; // the standardised y of a response of 0
+  int<lower=0, upper=K_location> N_anchored;
+  vector[N_anchored] anchor; // rough values of the location's first coefficients
 
   // Levels at or below which some blocks lay: the floor, or a bound above it. Unlike the rows
   // above, they may lie outside the GEV's support.
@@ -88,6 +90,10 @@ model {
   real log_density, above, below;
   (coefficient, log_density) = regression_coefficients(free, free_place, low, high, scale_at,
                                                        penalised, penalised_sd, information);
+  if (N_anchored > 0) {
+    coefficient = from_anchor(coefficient, anchor, free[free_place[scale_at]]);
+    log_density += N_anchored * free[free_place[scale_at]];
+  }
   vector[K_scale - 1] scale_slope = coefficient[(scale_at + 1) : last_scale];
   vector[N] residual = residuals(coefficient[1 : K_location], scale_slope, y, y_and_X, X_scale,
                                  fixed_dispersion, zero);
@@ -143,6 +149,9 @@ generated quantities {
     // The model block's mapping again. Transformed parameters would have to write every residual.
     vector[P] coefficient = regression_coefficients(free, free_place, low, high, scale_at, penalised,
                                                     penalised_sd, information).1;
+    if (N_anchored > 0) {
+      coefficient = from_anchor(coefficient, anchor, free[free_place[scale_at]]);
+    }
     vector[N] residual = residuals(coefficient[1 : K_location], coefficient[(scale_at + 1) : last_scale],
                                    y, y_and_X, X_scale, fixed_dispersion, zero);
     tuple(real, real) reach = residual_range(residual, N_censored, N_exact, N_levels);

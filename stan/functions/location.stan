@@ -11,3 +11,12 @@ vector residuals(vector location, vector scale_slope, data vector y, data matrix
   vector[rows(y)] factor = exp(X_scale * -scale_slope);
   return fixed_dispersion ? (y - zero) .* factor + (zero - location[1]) : residual .* factor;
 }
+
+/**
+ * Measure the first coefficients from their `anchor`, in units of the scale. The data fix a
+ * location to within a share of the scale, which in a short record would make a funnel.
+ */
+vector from_anchor(vector coefficient, data vector anchor, real log_scale) {
+  return append_row(anchor + exp(log_scale) * head(coefficient, rows(anchor)),
+                    tail(coefficient, rows(coefficient) - rows(anchor)));
+}

@@ -65,15 +65,16 @@ def test_log_prob_equals_the_mapping_written_out_by_hand():
     y, t = stats.zscore(DATA["y"]), stats.zscore(DATA["year"])
 
     def by_hand(free):
-        z = (y - free[0] - free[1] * t) / np.exp(free[2])
+        location = problem.density.anchor + np.exp(free[2]) * free[:2]
+        z = (y - location[0] - location[1] * t) / np.exp(free[2])
         low = max(-1, -1 / z.max()) if z.max() > 0 else -1
         high = min(2, -1 / z.min()) if z.min() < 0 else 2
         shape = low + (high - low) * special.expit(free[3])
-        prior = stats.norm.logpdf([*free[:3], shape], 0, [10, 10, 5, 0.5]).sum()
-        jacobian = np.log(high - low) + stats.logistic.logpdf(free[3])
+        prior = stats.norm.logpdf([*location, free[2], shape], 0, [10, 10, 5, 0.5]).sum()
+        jacobian = np.log(high - low) + stats.logistic.logpdf(free[3]) + 2 * free[2]
         return stats.genextreme.logpdf(z, -shape).sum() - len(y) * free[2] + prior + jacobian
 
-    points = [*np.random.default_rng(2).normal(0, 1, (5, 4)), [-4, 0, 1, 0], [4, 0, 1, 0]]
+    points = [*np.random.default_rng(2).normal(0, 1, (5, 4)), [-2, 0, 1, 0], [2, 0, 1, 0]]
     gaps = [stan(problem, free)[0] - by_hand(np.array(free)) for free in points]
     np.testing.assert_allclose(gaps, gaps[0], atol=1e-6)
 

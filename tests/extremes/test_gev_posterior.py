@@ -14,7 +14,6 @@ NAMES = ["location[centre]", "location[year]", "log_scale[Intercept]", "shape"]
 
 
 @pytest.mark.filterwarnings("ignore:.*presses on its bound:pystanevt.ConvergenceWarning")
-@pytest.mark.filterwarnings("ignore:.*transitions diverged:pystanevt.ConvergenceWarning")
 @pytest.mark.parametrize(
     ("size", "shape"),
     [(12, 0.0), (15, 0.3), (20, -0.7), (20, 0.9), (60, 0.0), (100, -0.7), (100, 0.9)],
@@ -36,9 +35,7 @@ def test_posterior_matches_an_importance_sampler(size, shape):
         return np.where((points[:, 3] > -1) & (points[:, 3] < 2), total, -np.inf)
 
     draws = fit.draws(NAMES).to_numpy()
-    # With a dozen values, a trend through the lowest two makes a spike at shapes over 1. About one
-    # seed in four meets it once or twice in 10,000 draws.
-    assert fit.diagnostics.divergences <= (3 if size == 12 else 0)
+    assert fit.diagnostics.divergences == 0
     assert_same_quantiles(
         draws, fit.diagnostics.min_ess, *importance_sample(log_posterior, draws, rng)
     )

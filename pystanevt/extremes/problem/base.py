@@ -41,6 +41,7 @@ class ExtremesProblem(DensityProblem):
         if omit is not None:
             observations = observations.of(np.arange(observations.units) != omit)
         self.density = self._density(observations)
+        self.density = replace(self.density, anchor=self._anchor())
         self.fingerprint = self.density.rows.y
 
     @abstractmethod
@@ -54,6 +55,10 @@ class ExtremesProblem(DensityProblem):
     @abstractmethod
     def _leading_draws(self, blocks: dict[str, np.ndarray], log_scale: Draws) -> Draws:
         """Return the parameters that are reported before those of the scale."""
+
+    def _anchor(self) -> np.ndarray:
+        """Return rough values of the first parameters, if they are to be sampled in scales."""
+        return np.empty(0)
 
     def report(self, values: np.ndarray) -> Draws:
         """Return standardised values ``(..., parameter)`` as draws in the data's units."""
@@ -89,6 +94,7 @@ class ExtremesProblem(DensityProblem):
     @cached_property
     def mode(self) -> NormalApproximation:
         guess, root = self._guess()
+        root[: len(self.density.anchor)] /= np.exp(guess[self.table.place("log_scale")])
         start = NormalApproximation(self.density.unconstrain(guess), root)
         # Differences over very many coefficients would cost more than the sampler's own warm-up.
         if len(self.table.free) > _MOST_FOR_NEWTON:

@@ -6,7 +6,7 @@ numbers that map to them. Tests hold each density equal to its program.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,12 +24,16 @@ _TINY = 1e-12
 
 @dataclass(frozen=True)
 class EventDensity(ABC):
-    """A posterior density whose events have the GEV's intensity."""
+    """A posterior density whose events have the GEV's intensity.
+
+    The sampler measures the first parameters from their ``anchor``, in units of the scale.
+    """
 
     rows: StandardRows
     table: ParameterTable
     smoothing: Smoothing
     joint: JointPriors
+    anchor: np.ndarray = field(default_factory=lambda: np.empty(0), kw_only=True)
 
     @abstractmethod
     def residuals(self, values: np.ndarray) -> np.ndarray:
@@ -78,7 +82,9 @@ class EventDensity(ABC):
     def unconstrain(self, guess: np.ndarray) -> np.ndarray:
         """Return the ``free`` that maps to ``guess``, or to a point near it and within bounds."""
         free = np.zeros((1, len(self.table.free)))
-        wanted = self.reparameterised(guess[None], for_sampler=True)[0]
+        wanted = self.reparameterised(guess[None], for_sampler=True)[0].copy()
+        anchored, scale = slice(len(self.anchor)), np.exp(wanted[self.table.place("log_scale")])
+        wanted[anchored] = (wanted[anchored] - self.anchor) / scale
 
         def choose(at: int, low: Any, high: Any) -> None:
             limits = (float(np.squeeze(limit)) for limit in (low, high))
@@ -150,6 +156,10 @@ class EventDensity(ABC):
             standard = values[:, smoothing.places] * shrinkage
             log_jacobian += np.sum(np.log(shrinkage) - 0.5 * standard**2, axis=1)
             values[:, smoothing.places] = prior_sd * standard
+        if count := len(self.anchor):
+            place(scale_at)  # it has no bounds, so this adds no Jacobian
+            values[:, :count] = self.anchor + np.exp(values[:, [scale_at]]) * values[:, :count]
+            log_jacobian += count * values[:, scale_at]
         residuals = self.residuals(values)
         above = residuals[: self.rows.events].max(axis=0, initial=_TINY)
         below = -residuals[self.rows.exact.start :].min(axis=0, initial=-_TINY)

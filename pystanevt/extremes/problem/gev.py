@@ -33,6 +33,8 @@ class GevDensity(EventDensity):
             "fixed_dispersion": int(self.zero is not None),
             "zero": self.zero or 0.0,
             "log_blocks": self.log_blocks,
+            "N_anchored": len(self.anchor),
+            "anchor": self.anchor,
         }
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
@@ -91,6 +93,14 @@ class GevProblem(ExtremesProblem):
         zero = -prepared.origin / prepared.linear["location"].unit if proportional else None
         rows = rows.emptied() if self.prior_only else rows
         return GevDensity(rows, self.table, self.smoothing, self.joint, maxima, zero, log_blocks)
+
+    def _anchor(self) -> np.ndarray:
+        prepared, (low, high) = self.prepared, self.table.bounds
+        of_data_alone = prepared.settings.prior.keys() <= {"shape", "at_floor"}
+        if self.prior_only or not (of_data_alone and prepared.sample.observations.maxima):
+            return np.empty(0)
+        # A shape that is held away from zero bounds the scale, by way of the location.
+        return self._rough_estimates()[0] if low[-1] <= 0 <= high[-1] else np.empty(0)
 
     def _rough_estimates(self) -> tuple[np.ndarray, float, float]:
         rows = self.density.rows
