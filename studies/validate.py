@@ -56,6 +56,7 @@ def cases() -> dict[str, tuple[pse.Model, pd.DataFrame]]:
         "smooth_sd[location:s(year)]": pse.Gamma(2, 2),
     }
     excesses = extremes | {"rate": pse.Gamma(8, 4)}
+    dry = extremes | {"location[Intercept]": pse.Normal(3, 1), "at_floor": pse.Beta(12, 28)}
     eight = trend_record(8, 0.0, rng)
     return {
         "GEV with a smooth, 60 values": (
@@ -66,6 +67,10 @@ def cases() -> dict[str, tuple[pse.Model, pd.DataFrame]]:
         "GEV with a trend, 15 values": (
             pse.GEV("y ~ year", prior=trend),
             trend_record(15, 0.0, rng),
+        ),
+        "GEV with dry years, 40 values": (
+            pse.GEV("y ~ 1", floor=0, prior=dry),
+            pd.DataFrame({"y": np.append(np.zeros(12), np.linspace(1, 9, 28))}),
         ),
         "Point process with a trend, 30 years": (
             pse.PointProcess(

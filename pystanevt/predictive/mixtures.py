@@ -85,7 +85,8 @@ def _solve(
             widened = np.where(miss < 0, far, near)
             bisected = np.where(np.isfinite(high - low), (low + high) / 2, widened)
         # A bracket that closes has met a value with a probability of its own, such as a floor.
-        previous, x = x, np.where(high - low < narrow, high, np.where(trusted, newton, bisected))
+        closed = np.where((low < 0) & (high >= 0), 0, high)
+        previous, x = x, np.where(high - low < narrow, closed, np.where(trusted, newton, bisected))
         if ((trusted & (np.abs(miss) < tolerance)) | (x == previous)).all():
             break
         reach = 2 * reach

@@ -155,6 +155,8 @@ TRUE: dict[str, Callable[[Rng], Case]] = {
     "Point process with a trend": lambda r: peaks(r, pse.PointProcess, "y ~ year"),
     "GPD": lambda r: peaks(r, pse.GPD, "y ~ 1"),
 }
+REPLICATED = {"GEV, low values censored: predictive_check": censored}
+REPLICATED["GEV with paleofloods: predictive_check"] = paleofloods
 FALSE: dict[str, Callable[[Rng], Case]] = {
     "One 0 among maxima near 35": lambda r: spoilt(r, -0.2, lambda y: 0),
     "One flow times 1,000": lambda r: spoilt(r, 0.1, lambda y: 1000 * y),
@@ -171,6 +173,8 @@ def one(task: tuple[str, int]) -> dict[str, Any]:
     name, rng = task[0], np.random.default_rng(task[1])
     if name in COVERAGE:
         return {"outcome": COVERAGE[name](rng)}
+    if name in REPLICATED:
+        return {"outcome": not fitted(*REPLICATED[name](rng)).predictive_check()["ok"].all()}
     return {"outcome": bool(fitted(*(TRUE | FALSE)[name](rng)).diagnostics.misfits)}
 
 
@@ -178,7 +182,7 @@ def rates() -> Iterator[Rate]:
     """Yield the coverages, the false alarms and the power."""
     kinds = [
         (COVERAGE, "95% interval covers", {"least": 0.9}),
-        (TRUE, "false alarms", {"most": 0.02}),
+        (TRUE | REPLICATED, "false alarms", {"most": 0.02}),
         (FALSE, "misfit found", {"least": 0.8}),
     ]
     for cases, measure, limits in kinds:

@@ -94,3 +94,17 @@ def test_replicates_are_censored_as_the_data_were(case):
     # Without censoring, the replicates' median lay under that of the data every time.
     p_values = pd.DataFrame([table["p_value"] for table in checks])
     assert p_values.mean().between(0.25, 0.75).all()
+
+
+def test_a_tail_without_a_mean_is_a_misfit_and_censoring_the_mild_values_mends_it():
+    # Most summers have only drizzle, and the rest have a storm with a light tail.
+    rng = np.random.default_rng(3)
+    y = rng.gamma(0.5, 10, 200)
+    truth = stats.gamma.isf(0.01, 0.5, scale=10)
+    fit = pse.GEV("y ~ 1").fit(pd.DataFrame({"y": y}), seed=1, method="importance")
+    assert "it has no mean" in " ".join(fit.diagnostics.misfits)
+    assert fit.return_level(100)["lower"].item() > truth
+    censored = pd.DataFrame({"y": y, "low": np.nan, "high": np.where(y < 3, 3, np.nan)})
+    fit = pse.GEV("y ~ 1", bounds=("low", "high")).fit(censored, seed=1, method="importance")
+    assert not fit.diagnostics.misfits
+    assert fit.return_level(100)["lower"].item() < truth < fit.return_level(100)["upper"].item()

@@ -40,7 +40,8 @@ class Misfits:
             return []
         # A few odd values upset the other checks too, and are the cause to name.
         found = self._far_values() or self._cap()
-        found = found or [*self._distribution(), *self._trend(), *self._counts()]
+        checks = self._distribution, self._heavy_tail, self._trend, self._counts
+        found = found or [sentence for check in checks for sentence in check()]
         return found + self._negative_level()
 
     @property
@@ -193,6 +194,18 @@ class Misfits:
             f"The number of peaks varies {misfit / spare:.1f} times as much from year to year as "
             "chance allows, so the intervals are too narrow. Add a trend or a covariate, or "
             "lengthen decluster so that one event has one peak."
+        ]
+
+    def _heavy_tail(self) -> list[str]:
+        shape = self.at_mode.draws["shape"].item()
+        if shape < 1 or "shape" in self.prepared.stated:
+            return []
+        return [
+            f"The shape is about {shape:.1f}, a tail so heavy that it has no mean, so levels "
+            "beyond the record are likely to be far too extreme. That happens when most of the "
+            "values are not extremes, as in a dry season. Fit the peaks over a higher "
+            "threshold, or censor the mild values with bounds=. If you do expect such a tail, "
+            "state a prior for the shape."
         ]
 
     def _negative_level(self) -> list[str]:
