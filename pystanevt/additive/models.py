@@ -9,13 +9,13 @@ import pandas as pd
 from pystanevt.additive.data import COEFFICIENT_SD, SIGMA_WIDTH, SMOOTH_WIDTH, AdditiveData
 from pystanevt.additive.errors.ar1 import AR1
 from pystanevt.additive.fit import AdditiveFit
-from pystanevt.additive.predictor.bends import Bends
 from pystanevt.additive.predictor.regression import Regression
 from pystanevt.additive.predictor.residuals import FitResiduals
 from pystanevt.additive.predictor.rows import AdditivePredictor
 from pystanevt.additive.problem.ar1 import AR1Problem
 from pystanevt.errors import InputError
 from pystanevt.formula.parser import parse
+from pystanevt.formula.smooths.bends import Bends
 from pystanevt.formula.terms import Formula
 from pystanevt.inference.linear import coefficient_names
 from pystanevt.inference.parameters import check_prior_names

@@ -10,10 +10,10 @@ import pandas as pd
 import scipy
 
 from pystanevt.additive.errors.base import ErrorProcess
-from pystanevt.additive.predictor.bends import Bends
 from pystanevt.additive.predictor.neighbours import Neighbours
 from pystanevt.chunks import chunks
 from pystanevt.formula.design import Design
+from pystanevt.formula.smooths.bends import Bends
 from pystanevt.inputs.columns import label_codes
 from pystanevt.predictive import mixtures
 

@@ -80,7 +80,7 @@ class ExtremesData(ABC, Generic[SampleT_co]):
         linear = {
             label: LinearPredictor.build(
                 label,
-                designs[label] if designs else Design.learn(formula, rows),
+                designs[label] if designs else Design.learn(formula, rows).continued(),
                 rows,
                 stated,
                 origin=scalings[label][0],

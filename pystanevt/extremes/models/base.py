@@ -24,6 +24,7 @@ from pystanevt.extremes.predictor.misfit import Misfits
 from pystanevt.extremes.predictor.regression import LocationScale, OnFloor, Regression
 from pystanevt.extremes.records.series import holds_minima
 from pystanevt.formula.parser import parse
+from pystanevt.formula.smooths.bends import Bends
 from pystanevt.formula.terms import Formula
 from pystanevt.inference.draws import Draws
 from pystanevt.inference.importance import importance_sample
@@ -191,4 +192,12 @@ def regression_draws(prepared: ExtremesData[Sample], draws: Draws) -> dict[str, 
     coefficients = {label: part.coefficients(draws) for label, part in prepared.linear.items()}
     scalars = {name: draws.flat(name) for name in draws.parameters.keys() & _SCALARS}
     designs = {label: part.design for label, part in prepared.linear.items()}
-    return {"designs": designs, "draws": coefficients | scalars, "sign": prepared.settings.sign}
+    bends = {
+        label: [
+            Bends.of(b, draws.flat(f"smooth_sd[{label}:{b.name}]"), coefficients[label][at.start])
+            for b, at in zip(design.bases, design.blocks, strict=True)
+        ]
+        for label, design in designs.items()
+    }
+    sign = prepared.settings.sign
+    return {"designs": designs, "draws": coefficients | scalars, "sign": sign, "bends": bends}

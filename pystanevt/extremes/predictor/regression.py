@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from pystanevt.extremes.distributions.gev import Gev
 from pystanevt.extremes.distributions.gpd import Gpd
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.formula.design import Design
+from pystanevt.formula.smooths.bends import Bends
 from pystanevt.formula.terms import covariates_of
 from pystanevt.predictive.mixtures import tabulate
 
@@ -32,6 +33,7 @@ class Regression(ABC):
     designs: dict[str, Design]
     draws: dict[str, np.ndarray]
     sign: int
+    bends: dict[str, list[Bends]] = field(default_factory=dict, kw_only=True)
 
     @abstractmethod
     def builder(self, rows: pd.DataFrame) -> Builder:
@@ -49,7 +51,14 @@ class Regression(ABC):
 
     def take(self, samples: Any) -> Self:
         """Return the regression for some draws only."""
-        return replace(self, draws={name: v[..., samples] for name, v in self.draws.items()})
+        draws = {name: values[..., samples] for name, values in self.draws.items()}
+        bends = {name: [one.take(samples) for one in each] for name, each in self.bends.items()}
+        inner: dict[str, Any] = {
+            name: part.take(samples)
+            for name, part in vars(self).items()
+            if isinstance(part, Regression)
+        }
+        return replace(self, draws=draws, bends=bends, **inner)
 
     def thinned(self, about: int) -> Self:
         """Return the regression for about so many draws, or all if there are fewer."""
@@ -82,13 +91,24 @@ class Regression(ABC):
         """Return the events expected beyond unpassed levels in a block: ``(level, sample)``."""
         return self.at(levels.frame).intensity(levels.level[:, None])
 
+    def _linear(self, label: str, rows: pd.DataFrame) -> Callable[[slice], np.ndarray]:
+        """Work out the columns of one linear predictor, with its smooths' bends past the data."""
+        columns, coefficients = self.designs[label].full_matrix(rows), self.draws[label]
+        for bends in self.bends.get(label, ()):
+            for places, further, steps in bends.terms(rows):
+                padded = np.zeros((len(rows), further.shape[1]))
+                padded[places] = further
+                columns = np.hstack([columns, padded])
+                coefficients = np.vstack([coefficients, steps])
+        return lambda part: columns[part] @ coefficients
+
     def _scale(self, rows: pd.DataFrame) -> Callable[[slice], np.ndarray]:
         coefficients = self.draws["log_scale"]
         if len(coefficients) == 1:  # one row, which broadcasts
             constant = np.exp(coefficients)
             return lambda part: constant
-        columns = self.designs["log_scale"].full_matrix(rows)
-        return lambda part: np.exp(columns[part] @ coefficients)
+        log_scale = self._linear("log_scale", rows)
+        return lambda part: np.exp(log_scale(part))
 
 
 @dataclass(frozen=True)
@@ -98,10 +118,10 @@ class LocationScale(Regression):
     fixed_dispersion: bool = False
 
     def builder(self, rows: pd.DataFrame) -> Builder:
-        columns, scale_of = self.designs["location"].full_matrix(rows), self._scale(rows)
+        location_of, scale_of = self._linear("location", rows), self._scale(rows)
 
         def build(part: slice) -> Distribution:
-            location, scale = columns[part] @ self.draws["location"], scale_of(part)
+            location, scale = location_of(part), scale_of(part)
             if self.fixed_dispersion:
                 location = location * (scale / np.exp(self.draws["log_scale"][:1]))
             return self.distribution(location, scale, self.draws["shape"], self.sign)
@@ -121,9 +141,6 @@ class OnFloor(Regression):
         """Put a floor under a regression. If no value reached it, it has no chance of its own."""
         draws = {"at_floor": np.zeros(free.size)} | free.draws
         return cls(Floored, free.designs, draws, free.sign, free, floor)
-
-    def take(self, samples: Any) -> Self:
-        return replace(super().take(samples), free=self.free.take(samples))
 
     def builder(self, rows: pd.DataFrame) -> Builder:
         free_of, at_floor = self.free.builder(rows), self.draws["at_floor"]
@@ -162,8 +179,8 @@ class PoissonGpd(Regression):
     def _rate(self, rows: pd.DataFrame) -> Callable[[slice], np.ndarray]:
         if "rate" in self.draws:
             return lambda part: self.draws["rate"]
-        columns = self.designs["log_rate"].full_matrix(rows)
-        return lambda part: np.exp(columns[part] @ self.draws["log_rate"])
+        log_rate = self._linear("log_rate", rows)
+        return lambda part: np.exp(log_rate(part))
 
 
 @dataclass(frozen=True)
@@ -176,10 +193,6 @@ class PeakSizes(Regression):
     @property
     def covariates(self) -> list[str]:
         return _with_threshold(self.yearly.covariates, self.threshold)
-
-    def take(self, samples: Any) -> Self:
-        yearly = self.yearly.take(samples)
-        return replace(self, yearly=yearly, draws=yearly.draws)
 
     def builder(self, rows: pd.DataFrame) -> Builder:
         yearly, thresholds = self.yearly.builder(rows), _thresholds(rows, self.threshold)

@@ -1,5 +1,6 @@
 """How a smooth may bend beyond the data: its prior goes on there, with each draw's own sd."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -32,10 +33,15 @@ class Bends:
         """Return the bends of some draws only."""
         return replace(self, samples=self.samples[samples])
 
-    def add_to(self, means: np.ndarray, rows: pd.DataFrame) -> None:
-        """Add the bends to the ``means`` ``(row, sample)`` of complete rows."""
+    def terms(self, rows: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each end, yield the places of the rows past it, their columns and coefficients."""
         for side, (places, columns) in enumerate(self.basis.beyond(rows)):
             if len(places):
                 rng = np.random.default_rng([side, *self.seed])
                 coefficients = self.sds * rng.standard_normal((columns.shape[1], len(self.sds)))
-                means[places] += columns @ coefficients[:, self.samples]
+                yield places, columns, coefficients[:, self.samples]
+
+    def add_to(self, means: np.ndarray, rows: pd.DataFrame) -> None:
+        """Add the bends to the ``means`` ``(row, sample)`` of complete rows."""
+        for places, columns, coefficients in self.terms(rows):
+            means[places] += columns @ coefficients
