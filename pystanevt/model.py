@@ -94,7 +94,7 @@ class Model(ABC, Generic[DataT, FitT_co]):
             If the model does not suit the data.
         """
         settings = Settings.read(seed, chains, draws, method, progress, options)
-        return self._fit(declare(as_table(data), missing), settings, prior_only=False)
+        return self._fit(read_table(self, data, missing), settings, prior_only=False)
 
     def sample_prior(
         self,
@@ -123,7 +123,7 @@ class Model(ABC, Generic[DataT, FitT_co]):
             A fit whose every table and plot describes the prior.
         """
         settings = Settings.read(seed, chains, draws, method, progress, options)
-        return self._fit(declare(as_table(data), missing), settings, prior_only=True)
+        return self._fit(read_table(self, data, missing), settings, prior_only=True)
 
     # What follows is for the package, and for those who add a model: see docs/architecture.md.
 
@@ -189,17 +189,20 @@ def as_model(model: Any) -> AnyModel:
     return model
 
 
-def read_table(model: AnyModel, data: Any) -> pd.DataFrame:
-    """Return the user's table. Its empty rows are gaps, unless a column gives the time."""
-    return without_empty_rows(as_table(data), getattr(model, "time", None))
+def read_table(model: AnyModel, data: Any, missing: Missing = None) -> pd.DataFrame:
+    """Return the user's table, with NaN for the ``missing`` codes.
+
+    Its empty rows are gaps, unless a column gives the time.
+    """
+    return without_empty_rows(declare(as_table(data), missing), getattr(model, "time", None))
 
 
 def prepare_and_sample(
     model: Model[DataT, Any], data: pd.DataFrame, settings: Settings, *, prior_only: bool = False
 ) -> tuple[DataT, Run]:
-    """Read the data and draw from the posterior, with no warning if the checks fail."""
+    """Draw from the posterior of a table from `read_table`, with no warning if the checks fail."""
     choice("method", settings.method, model.methods)
-    prepared = model.prepare(read_table(model, data))
+    prepared = model.prepare(data)
     problem = model.problem(prepared, prior_only=prior_only)
     numbers = settings.chains * settings.draws * problem.width
     check_size("The draws", numbers, "Ask for fewer draws.")

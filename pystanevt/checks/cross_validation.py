@@ -14,7 +14,7 @@ from pystanevt.checks.scores import standard_error
 from pystanevt.console import progress_bar, warn
 from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputError, MisfitWarning
 from pystanevt.inputs import options
-from pystanevt.inputs.codes import Missing, declare
+from pystanevt.inputs.codes import Missing
 from pystanevt.inputs.columns import by_position
 from pystanevt.inputs.layout import Layout
 from pystanevt.inputs.timeline import neighbours
@@ -142,7 +142,7 @@ def cross_validate(
     >>> list(result.summary().index.levels[0])
     ['model', 'uniform', 'historical', 'persistence']
     """
-    table, rng = declare(read_table(as_model(model), data), missing), options.generator(seed)
+    table, rng = read_table(as_model(model), data, missing), options.generator(seed)
     count = None if folds is None else options.whole("folds", folds, 2, 10_000)
     layout = model.layout(by_position(table), time)
     if options.choice("scheme", scheme, ("kfold", "series", "forward")) == "forward":

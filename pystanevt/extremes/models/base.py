@@ -34,7 +34,7 @@ from pystanevt.inference.parameters import check_prior_names
 from pystanevt.inference.problem import DensityProblem
 from pystanevt.inference.sampling import Run
 from pystanevt.inputs import options
-from pystanevt.inputs.codes import Missing, declare
+from pystanevt.inputs.codes import Missing
 from pystanevt.model import FitT_co, Model, read_table
 from pystanevt.priors import Prior, Priors
 
@@ -83,7 +83,7 @@ class ExtremesModel(Model[ExtremesData[SampleT], FitT_co]):
         SamplingError
             If the likelihood has no maximum inside the bounds.
         """
-        prepared = self.prepare(declare(read_table(self, data), missing))
+        prepared = self.prepare(read_table(self, data, missing))
         return maximise(self.problem(prepared).likelihood())
 
     @cached_property
