@@ -12,7 +12,7 @@ from pystanevt.inference.diagnostics import Diagnostics
 from pystanevt.inference.problem import Problem
 from pystanevt.inference.sampling import Run, Settings, sample
 from pystanevt.inputs.codes import Missing, declare
-from pystanevt.inputs.columns import as_table, without_empty_rows
+from pystanevt.inputs.columns import as_table, column, has_column, refuse_empty, without_empty_rows
 from pystanevt.inputs.layout import Layout
 from pystanevt.inputs.options import choice
 from pystanevt.protocols import PreparedData
@@ -194,7 +194,12 @@ def read_table(model: AnyModel, data: Any, missing: Missing = None) -> pd.DataFr
 
     Its empty rows are gaps, unless a column gives the time.
     """
-    return without_empty_rows(declare(as_table(data), missing), getattr(model, "time", None))
+    table = declare(as_table(data), missing)
+    # A censored value has its bounds in place of a response.
+    if model.response and has_column(table, model.response) and not getattr(model, "bounds", None):
+        advice = "Check how the file was read, or name another response in the formula."
+        refuse_empty(column(table, model.response), advice)
+    return without_empty_rows(table, getattr(model, "time", None))
 
 
 def prepare_and_sample(

@@ -9,7 +9,16 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.formula.terms import Formula, covariates_of
 from pystanevt.inputs.codes import measurements
-from pystanevt.inputs.columns import cite, column, is_span, label_codes, labels, parse_numbers
+from pystanevt.inputs.columns import (
+    cite,
+    column,
+    is_span,
+    label_codes,
+    labels,
+    parse_numbers,
+    refuse_empty,
+    units_hint,
+)
 from pystanevt.inputs.dates import dates, looks_like_dates, refuse_packed_dates
 from pystanevt.inputs.options import listing
 
@@ -23,8 +32,7 @@ def read_covariates(data: pd.DataFrame, formulas: Iterable[Formula]) -> pd.DataF
     clean: dict[str, Any] = {}
     for name in covariates_of(*formulas):
         series = column(data, name)
-        if series.isna().all():
-            raise InputError(f"Column {name!r} is empty. Fill it in, or drop it from the formula.")
+        refuse_empty(series, "Fill it in, or drop it from the formula.")
         if holds_labels(series, formulas):
             clean[name] = labels(series)
             continue
@@ -117,8 +125,9 @@ def _holds_words(series: pd.Series) -> bool:
         return True
     if numerals and len(words):
         raise InputError(
-            f"Column {series.name!r} mixes numbers with text: {cite(series, foreign)}. Correct "
-            f"these or set them to NaN; if its values are labels, write C({series.name})."
+            f"Column {series.name!r} mixes numbers with text: {cite(series, foreign)}."
+            f"{units_hint(foreign)} Correct any wrong values or set them to NaN; if its values are "
+            f"labels, write C({_as_written(series.name)})."
         )
     return not numerals and bool(len(words))
 
@@ -145,7 +154,13 @@ def _quantities(series: pd.Series, fitted: pd.Series | None = None) -> np.ndarra
 def _refuse_packed_dates(series: pd.Series, values: np.ndarray) -> None:
     large = np.nanmax(values, initial=0) > 1e5  # which years never are
     if large and len(pd.unique(values)) >= _LEAST_PACKED_DATES:
-        refuse_packed_dates(series, f" If they are plain numbers, write I(1 * {series.name}).")
+        term = f"I(1 * {_as_written(series.name)})"
+        refuse_packed_dates(series, f" If they are plain numbers, write {term}.")
+
+
+def _as_written(name: object) -> str:
+    """Return a column's name as a formula needs it."""
+    return str(name) if str(name).isidentifier() else f"`{name}`"
 
 
 def typical_values(frame: pd.DataFrame) -> dict[str, Any]:

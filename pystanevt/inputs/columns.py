@@ -33,6 +33,12 @@ def without_empty_rows(data: pd.DataFrame, key: str | None) -> pd.DataFrame:
     return data if empty.all() else data[~empty]
 
 
+def refuse_empty(series: pd.Series, advice: str) -> None:
+    """Refuse a column that has no value in any row."""
+    if _blank(series.head(50)).all() and _blank(series).all():  # the first few clear most columns
+        raise InputError(f"Column {series.name!r} is empty: every value is missing. {advice}")
+
+
 def _blank(series: pd.Series) -> np.ndarray:
     if series.dtype.kind in "biufmM":
         return series.isna().to_numpy()
@@ -102,6 +108,16 @@ def cite(series: pd.Series, where: np.ndarray) -> str:
     return f"{listing(pd.unique(chosen), 5)} in {rows} {listing(chosen.index, 5)}"
 
 
+def units_hint(wrong: np.ndarray) -> str:
+    """Name a header of two rows as a likely cause, if only the first value cannot be read."""
+    if len(wrong) < 2 or not wrong[0] or wrong[1:].any():
+        return ""
+    return (
+        " If that row is a second line of the header, such as the units, skip it with "
+        "pd.read_csv(..., skiprows=[1])."
+    )
+
+
 def is_dated(series: pd.Series) -> bool:
     """Say whether the values are dates, times or periods rather than text or numbers."""
     if isinstance(series.dtype, pd.CategoricalDtype):
@@ -150,9 +166,9 @@ def numbers(series: pd.Series) -> np.ndarray:
     values, foreign = parse_numbers(series)
     if foreign.any():
         raise InputError(
-            f"Column {series.name!r} must hold numbers, but has {cite(series, foreign)}. "
-            "Correct these values or set them to NaN. For decimal commas or thousands "
-            "separators, read the file with pandas' decimal= or thousands=."
+            f"Column {series.name!r} must hold numbers, but has {cite(series, foreign)}."
+            f"{units_hint(foreign)} Correct any wrong values or set them to NaN. For decimal "
+            "commas or thousands separators, read the file with pandas' decimal= or thousands=."
         )
     if (infinite := np.isinf(values)).any():
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
-from pystanevt.inputs.columns import cite, is_dated, parse_numbers
+from pystanevt.inputs.columns import cite, is_dated, parse_numbers, units_hint
 from pystanevt.inputs.zones import zone_name
 
 DAY = np.timedelta64(86_400_000_000, "us")
@@ -145,9 +145,10 @@ def dates(series: pd.Series) -> Dates:
     instants = _parse(text, series.name)
     if (unread := (instants.isna() & (text != "")).to_numpy()).any():
         raise InputError(
-            f"Column {series.name!r} must hold dates, but has {cite(series, unread[codes])}. "
-            "All must have one layout, with a year of four digits. Correct these, or convert the "
-            "column with pandas.to_datetime(..., format=...)."
+            f"Column {series.name!r} must hold dates, but has {cite(series, unread[codes])}."
+            f"{units_hint(unread[codes])} All dates must have one layout, with a year of four "
+            "digits. Correct these, or convert the column with "
+            "pandas.to_datetime(..., format=...)."
         )
     zoned = text.str.contains(":", regex=False) & text.str.contains(_OFFSET)
     local = text.mask(zoned, text[zoned].str.replace(_OFFSET, "", regex=True))

@@ -28,12 +28,18 @@ def unknown(what: str, name: Any, valid: Iterable[Any]) -> InputError:
     close = difflib.get_close_matches(str(name), [str(item) for item in valid], n=1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
     if what == "column":
-        guess = _misread_header(str(name), [str(item) for item in valid]) or guess
+        guess = _misread_header(str(name), valid) or guess
     return InputError(f"There is no {what} {name!r}.{guess} The choices are: {listing(valid)}.")
 
 
-def _misread_header(name: str, labels: list[str]) -> str:
+def _misread_header(name: str, columns: list[Any]) -> str:
     """Say how a file was read wrongly, if the names of its columns show it."""
+    if any(isinstance(label, tuple) and label[:1] == (name,) for label in columns):
+        return (
+            " The header has more than one row. Keep the first with "
+            "data.columns = data.columns.get_level_values(0)."
+        )
+    labels = [str(label) for label in columns]
     for label in labels:
         if label.strip() == name:
             return (
