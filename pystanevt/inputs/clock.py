@@ -20,6 +20,7 @@ from pystanevt.inputs.dates import (
     dates,
     looks_like_dates,
     refuse_packed_dates,
+    serial_dates_hint,
 )
 from pystanevt.inputs.zones import find_zone
 from pystanevt.stored import stored
@@ -75,16 +76,24 @@ class Clock:
     zone: str | None = None  # as `Dates` has it
 
     @classmethod
-    def suited_to(cls, times: pd.Series, step: float | str | None) -> Self:
-        """Choose the measure. Without ``step``, `with_step_of` must set one afterwards."""
+    def suited_to(
+        cls, times: pd.Series, step: float | str | None, *, has_step: bool = True
+    ) -> Self:
+        """Choose the measure. Without ``step``, `with_step_of` must set one afterwards.
+
+        ``has_step`` says whether the model takes a ``step``, so that a refusal may offer it.
+        """
         if not looks_like_dates(times):
             if step is None:
-                refuse_packed_dates(times, " If they are plain numbers, give the model step=.")
+                from_zero = f"count from zero: data[{times.name!r}] -= data[{times.name!r}].min()"
+                advice = "give the model step=" if has_step else from_zero
+                refuse_packed_dates(times, f" If they are plain numbers, {advice}.")
             if isinstance(step, str):
                 refuse_packed_dates(times)
                 numbers(times)  # text or spans of time have a refusal of their own
                 raise InputError(
                     f"{times.name!r} holds numbers, so step must be a number, not {step!r}."
+                    + serial_dates_hint(times)
                 )
             return cls("number", step or 1.0)
         if isinstance(step, float):
@@ -113,8 +122,11 @@ class Clock:
         """Return the times as floats or as datetimes."""
         if (self.kind == "number") == looks_like_dates(times):
             fitted = "numbers" if self.kind == "number" else "dates"
+            if fitted == "dates":
+                refuse_packed_dates(times)
             raise InputError(
                 f"The fit's times are {fitted}, so {times.name!r} must hold {fitted} too."
+                + serial_dates_hint(times)
             )
         if self.kind == "number":
             return numbers(times)

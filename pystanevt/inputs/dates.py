@@ -14,6 +14,7 @@ from pystanevt.inputs.zones import zone_name
 DAY = np.timedelta64(86_400_000_000, "us")
 MONTH = np.timedelta64(1, "M")
 DAYS_IN_YEAR = 365.2425
+_LAST_YEAR = 2600
 _UNIT = "datetime64[us]"
 _OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 _MONTH_NAME = (
@@ -111,8 +112,32 @@ def refuse_packed_dates(series: pd.Series, otherwise: str = "") -> None:
     raise InputError(
         f"{name} holds dates written as numbers, such as {text[0]}, whose differences are not "
         f"lengths of time. Convert them with data[{name}] = pd.to_datetime(data[{name}]"
-        f'.astype("Int64").astype("string"), format="{layout}").{otherwise}'
+        f'.astype("Int64").astype("string"), format="{layout}").'
+        f"{_index_hint(series)}{otherwise}"
     )
+
+
+def serial_dates_hint(series: pd.Series) -> str:
+    """Return the line that converts a spreadsheet's serial dates, if these may be such."""
+    if series.dtype.kind not in "iuf":
+        return ""
+    values = parse_numbers(series)[0]
+    if (values < 1).any() or not (values > _LAST_YEAR).any():  # row numbers, or calendar years
+        return ""
+    name = repr(series.name)
+    # A fraction of a day is seldom exact, so the times are rounded.
+    return (
+        f" If the numbers are Excel's serial dates, convert them with data[{name}] = "
+        f'pd.to_datetime(data[{name}], unit="D", origin="1899-12-30").dt.round("s").'
+        + _index_hint(series)
+    )
+
+
+def _index_hint(series: pd.Series) -> str:
+    """Say how to make a line that converts a column work on a level of the index."""
+    if series.name not in series.index.names:
+        return ""
+    return " If they are in the index, first run data = data.reset_index()."
 
 
 def days_in_months(months: np.ndarray, calendar: str) -> np.ndarray:
@@ -131,7 +156,14 @@ def dates(series: pd.Series) -> Dates:
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()
     if isinstance(series.dtype, pd.DatetimeTZDtype):
-        clock, instants = series.dt.tz_localize(None), series.dt.tz_convert(None)
+        try:
+            clock, instants = series.dt.tz_localize(None), series.dt.tz_convert(None)
+        except AttributeError:  # pandas cannot even print the dates of dateutil's tzstr or tzrange
+            raise InputError(
+                f"The dates in {series.name!r} have the time zone {series.dt.tz}, which pandas "
+                'cannot work with. Give them a named one, like .dt.tz_convert("America/New_York") '
+                "for a column, or the same without .dt for an index."
+            ) from None
         return Dates(clock.to_numpy(_UNIT), instants.to_numpy(_UNIT), zone_name(series.dt.tz))
     if isinstance(series.dtype, np.dtype) and series.dtype.kind == "M":
         return Dates(times := series.to_numpy(_UNIT), times)

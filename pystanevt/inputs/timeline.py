@@ -30,10 +30,18 @@ class Calendar:
 
     @classmethod
     def learn(
-        cls, data: pd.DataFrame, time: str | None, series: str | None, step: Any
+        cls,
+        data: pd.DataFrame,
+        time: str | None,
+        series: str | None,
+        step: Any,
+        *,
+        has_step: bool = True,
     ) -> tuple[Self, pd.DataFrame, "Timeline"]:
         """Return the calendar of these rows, their clean columns and their order."""
-        clock = Clock.suited_to(column(data, time), step) if time else Clock("number")
+        clock = Clock("number")
+        if time:
+            clock = Clock.suited_to(column(data, time), step, has_step=has_step)
         draft = cls(time, series, clock)
         frame = draft.read(data)
         timeline = draft.arrange(frame)

@@ -15,7 +15,7 @@ from pystanevt.extremes.records.season import Season
 from pystanevt.formula.terms import Formula, covariates_of
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import column, has_column
-from pystanevt.inputs.dates import looks_like_dates
+from pystanevt.inputs.dates import looks_like_dates, serial_dates_hint
 from pystanevt.inputs.tables import FrozenTable, thaw, years_of
 from pystanevt.inputs.timeline import Calendar
 from pystanevt.stored import stored
@@ -99,8 +99,9 @@ class SortedRows:
             ):
                 raise InputError(
                     "months, weekends, and a run length as a span need dates: name them with time=."
+                    + ("" if times is None else serial_dates_hint(times))
                 )
-            calendar, _, timeline = Calendar.learn(data, settings.time, None, None)
+            calendar, _, timeline = Calendar.learn(data, settings.time, None, None, has_step=False)
             y, positions = (
                 measurements(response, tail=settings.common.sign)[timeline.order],
                 timeline.positions,

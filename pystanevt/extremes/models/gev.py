@@ -169,7 +169,7 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
         times = None
         if time or has_column(data, "year"):
             when = column(data, time or "year")
-            clock = Clock.suited_to(when, None)
+            clock = Clock.suited_to(when, None, has_step=False)
             times = clock.positions(pd.Series(clock.clean(when)))
             times = times / clock.with_step_of(np.diff(np.unique(times[~np.isnan(times)]))).step
         y = numbers(column(data, self.response))

@@ -20,6 +20,7 @@ from pystanevt.inputs.dates import (
     days_in_months,
     looks_like_dates,
     refuse_packed_dates,
+    serial_dates_hint,
 )
 from pystanevt.inputs.frames import name_of
 
@@ -77,6 +78,7 @@ class Record:
             raise InputError(
                 f"The times must be dates, but they are like {times.iloc[0]!r}. For a Series, "
                 'make the dates its index: table.set_index("date")["value"].'
+                + serial_dates_hint(times)
             )
         numbers, when = measurements(values, tail=tail), dates(times)
         rows, ticks = np.arange(len(numbers)), when.instants.view(np.int64)
