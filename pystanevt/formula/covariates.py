@@ -133,16 +133,19 @@ def _holds_words(series: pd.Series) -> bool:
 
 
 def _quantities(series: pd.Series, fitted: pd.Series | None = None) -> np.ndarray:
+    first, last = _CALENDAR_YEARS
+    fitted_years = fitted is not None and first <= fitted.min() <= fitted.max() <= last
     if not looks_like_dates(series):
+        if fitted_years:  # or 20100101 would be taken for a year
+            refuse_packed_dates(series)
         return measurements(series, () if fitted is None else (fitted.min(), fitted.max()))
     if fitted is None:
         return dates(series).years()
     when, months = dates(series), 12 * fitted.dropna().to_numpy()[:1000]
     years = when.years(monthly=bool(np.abs(months - months.round()).max() < 1e-9))
     # Dates are fitted as years, so those are the only numbers that a date can stand for.
-    first, last = _CALENDAR_YEARS
     usual = when.calendar == "standard" and not ((years < first) | (years > last)).any()
-    if usual and not first <= fitted.min() <= fitted.max() <= last:
+    if usual and not fitted_years:
         raise InputError(
             f"{series.name!r} was fitted as numbers, from {fitted.min():g} to {fitted.max():g}, "
             "and here it holds dates. Give numbers on the same scale, or convert the column to "
