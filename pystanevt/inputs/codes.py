@@ -33,7 +33,8 @@ def declare(table: pd.DataFrame, missing: Missing) -> pd.DataFrame:
     """Return the table with NaN for the stated codes, and marked so that no others are sought."""
     if missing is None:
         return table
-    stated = missing if isinstance(missing, Mapping) else dict.fromkeys(table.columns, missing)
+    names: list[Any] = [*table.columns, *filter(None, table.index.names)]
+    stated = missing if isinstance(missing, Mapping) else dict.fromkeys(names, missing)
     table = table.copy(deep=False)
     for name, given in stated.items():
         codes = read_codes(given)
@@ -43,8 +44,7 @@ def declare(table: pd.DataFrame, missing: Missing) -> pd.DataFrame:
             and (found := match(parse_numbers(series)[0], codes)).any()
         ):
             table[name] = series.mask(found).array
-    names = stated if isinstance(missing, Mapping) else [*stated, *filter(None, table.index.names)]
-    table.attrs = {**table.attrs, DECLARED: [*table.attrs.get(DECLARED, ()), *map(str, names)]}
+    table.attrs = {**table.attrs, DECLARED: [*table.attrs.get(DECLARED, ()), *map(str, stated)]}
     return table
 
 

@@ -85,7 +85,9 @@ def column(data: pd.DataFrame, name: str) -> pd.Series:
         return data.iloc[:, places[0]].rename(name)
     for place, label in enumerate(data.index.names):
         if _same_name(name, label):
-            return pd.Series(data.index.get_level_values(place), index=data.index, name=name)
+            level = pd.Series(data.index.get_level_values(place), index=data.index, name=name)
+            level.attrs = data.attrs  # as a column has them
+            return level
     raise unknown("column", name, data.columns)
 
 
