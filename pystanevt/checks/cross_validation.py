@@ -150,6 +150,10 @@ def cross_validate(
         cuts = cutting.forward(layout, count, options.whole("horizon", horizon), share)
     elif horizon != 1:
         raise InputError('A horizon needs scheme="forward".')
+    elif initial != 0.5:
+        raise InputError(
+            'initial is the share that the first fold sees. It needs scheme="forward".'
+        )
     else:
         cuts = (cutting.k_fold if scheme == "kfold" else cutting.by_series)(layout, count, rng)
     model.problem(model.prepare(table))  # bad rows are named by their own labels, at once
