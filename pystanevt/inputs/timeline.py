@@ -9,7 +9,7 @@ import pandas as pd
 
 from pystanevt.errors import InputError
 from pystanevt.inputs.clock import Clock
-from pystanevt.inputs.columns import column, label_codes, labels
+from pystanevt.inputs.columns import column, label_codes, labels, units_hint
 from pystanevt.inputs.options import listing
 from pystanevt.stored import stored
 
@@ -61,6 +61,7 @@ class Calendar:
                 raise InputError(
                     f"Column {name!r} is missing in rows {listing(data.index[missing], 5)}, "
                     "so they cannot be placed. Fill it in, or drop those rows."
+                    + units_hint(missing)
                 )
         return pd.DataFrame(clean, index=data.index, copy=False)
 
