@@ -1,0 +1,121 @@
+"""Do what each refusal of an option, a prior or a check says, and get an answer."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from dateutil import tz
+from pandas.testing import assert_frame_equal
+
+import pystanevt as pse
+from pystanevt.results.encoding import Arrays, decode, encode
+
+RNG = np.random.default_rng(0)
+DATA = pd.DataFrame({"t": range(60), "y": RNG.gumbel(30, 2, 60), "id": np.arange(60) // 30})
+DATA["state"] = RNG.choice(["a", "b"], 60)
+QUICK = {"seed": 1, "method": "importance", "draws": 200}
+CHAIN = pse.MarkovChain(["a", "b"], time="t")
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return pse.GEV("y ~ 1").fit(DATA, **QUICK)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "advice", "right", "tested"),
+    [
+        ({"horizon": 3}, 'scheme="forward"', {"scheme": "forward"}, [3, 3]),
+        ({"initial": 0.8}, 'scheme="forward"', {"scheme": "forward"}, [1, 1]),
+        ({"scheme": "forward", "horizon": 35}, "lower initial", {"initial": 0.4}, [35, 35]),
+        ({"scheme": "forward", "time": "id"}, "Leave time= out", {"time": None}, [1, 1]),
+        (
+            {"scheme": "series"},
+            "series=",
+            {"model": pse.MarkovChain(["a", "b"], time="t", series="id")},
+            [30, 30],
+        ),
+        (
+            {"model": pse.GEV("y ~ 1"), "scheme": "forward"} | QUICK,
+            "name it with time=",
+            {"time": "t"},
+            [1, 1],
+        ),
+    ],
+)
+def test_cross_validation_is_asked_again(wrong, advice, right, tested):
+    settings = {"model": CHAIN, "data": DATA, "folds": 2, "seed": 1, "draws": 200} | wrong
+    with pytest.raises(pse.InputError, match=advice):
+        pse.cross_validate(**settings)
+    assert list(pse.cross_validate(**settings | right).folds["test"]) == tested
+
+
+def test_a_prior_is_restated():
+    for wrong in (lambda: {"shape": 0.1}, lambda: {"shape": pse.Uniform(0.1, 0.1)}):
+        with pytest.raises(pse.InputError, match=r"use (pse\.)?Fixed"):
+            pse.GEV("y ~ t", prior=wrong())
+    with pytest.raises(pse.InputError, match=r"put the prior on 'location\[centre\]'"):
+        pse.GEV("y ~ t", prior={"location[Intercept]": pse.Fixed(30)})
+    prior = {"shape": pse.Fixed(0.1), "location[centre]": pse.Fixed(30)}
+    found = pse.GEV("y ~ t", prior=prior).mle(DATA).estimates["estimate"]
+    assert found["shape"] == 0.1
+    assert found["location[Intercept]"] + 29.5 * found["location[t]"] == pytest.approx(30)
+
+
+def test_the_examples_of_arguments_work(fit):
+    for call, example in [
+        (lambda: fit.recovery([0.1]), '{"shape": 0.1}'),
+        (lambda: fit.predictive_check([np.max]), '{"largest": numpy.max}'),
+        (lambda: pse.compare([fit, fit]), '{"trend": fit, "constant": other}'),
+        (lambda: pse.cross_validate(fit, DATA), r"Pass its \.model"),
+    ]:
+        with pytest.raises(pse.InputError, match=example):
+            call()
+    assert fit.recovery({"shape": 0.1}).loc["shape", "truth"] == 0.1
+    check = fit.predictive_check({"largest": np.max}, draws=20, seed=1)
+    assert check.loc["largest", "observed"] == DATA["y"].max()
+    ranked = pse.compare({"trend": fit, "constant": fit}, criterion="waic")
+    assert list(ranked["elpd_diff"]) == [0, 0]
+    assert len(pse.cross_validate(fit.model, DATA, folds=2, **QUICK).folds) == 2
+
+
+def test_fits_are_compared_on_the_same_rows(fit):
+    data = DATA.assign(x=DATA["t"].where(DATA["t"] != 3))
+    trend = pse.GEV("y ~ x").fit(data, **QUICK)
+    with pytest.raises(pse.InputError, match="Use the same rows"):
+        pse.compare({"trend": trend, "constant": fit}, criterion="waic")
+    constant = fit.model.fit(data.dropna(), **QUICK)
+    ranked = pse.compare({"trend": trend, "constant": constant}, criterion="waic")
+    assert ranked.loc["constant", "elpd"] == constant.waic().elpd
+
+
+def test_a_chain_s_tables_get_the_draws_that_they_ask_for():
+    short = CHAIN.fit(DATA, seed=1, chains=1, draws=500)
+    with pytest.raises(pse.InputError, match="chains=4"):
+        short.gelman_rubin()
+    with pytest.raises(pse.InputError, match="needs 600 draws"):
+        short.raftery_lewis()
+    longer = CHAIN.fit(DATA, seed=1, chains=4, draws=600)
+    np.testing.assert_allclose(longer.gelman_rubin().dropna(), 1, atol=0.05)
+    assert set(longer.raftery_lewis()["minimum"]) == {600}
+
+
+@pytest.mark.parametrize(
+    ("index", "advice", "mend"),
+    [
+        (pd.Index([Decimal(1), Decimal(2)]), r"astype\(str\)", lambda index: index.astype(str)),
+        (
+            pd.date_range("2020", periods=2, tz="UTC").tz_convert(tz.tzstr("EST5EDT")),
+            r'tz_convert\("Europe/Paris"\)',
+            lambda index: index.tz_convert("Europe/Paris"),
+        ),
+    ],
+    ids=["labels", "zone"],
+)
+def test_labels_are_made_fit_to_save(index, advice, mend):
+    table, arrays = pd.DataFrame({"y": [1.0, 2.0]}, index), Arrays()
+    with pytest.raises(pse.InputError, match=advice):
+        encode(table, Arrays())
+    table.index = mend(table.index)
+    assert_frame_equal(decode(encode(table, arrays), arrays.joined()), table, check_freq=False)
