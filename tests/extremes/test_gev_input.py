@@ -35,7 +35,7 @@ def test_a_bad_model_is_refused_when_built(options, message):
     [
         ("tmax ~ 1", lambda d: d.head(3), "too few"),
         ("tmax ~ 1", lambda d: d.assign(tmax=5), "constant"),
-        ("tmax ~ 1", lambda d: d.assign(tmax=np.nan), "Only 0 of 43"),
+        ("tmax ~ 1", lambda d: d.assign(tmax=np.nan), "'tmax' is empty"),
         ("tmax ~ year", lambda d: d.assign(year=1.1), "year is constant"),
         ("tmax ~ year", lambda d: d.assign(tmax=d["year"] * 2), "exactly"),
         (
