@@ -160,7 +160,8 @@ def within(free: np.ndarray, low: Any, high: Any) -> tuple[np.ndarray, Any]:
     if open_below or open_above:
         return (high - np.exp(free) if open_below else low + np.exp(free)), free
     size = np.abs(free)
-    log_jacobian = np.log(high - low) - size - 2 * np.log1p(np.exp(-size))
+    with np.errstate(invalid="ignore"):  # the data may leave no room, which callers refuse
+        log_jacobian = np.log(high - low) - size - 2 * np.log1p(np.exp(-size))
     return low + (high - low) * scipy.special.expit(free), log_jacobian
 
 

@@ -119,3 +119,29 @@ def test_labels_are_made_fit_to_save(index, advice, mend):
         encode(table, Arrays())
     table.index = mend(table.index)
     assert_frame_equal(decode(encode(table, arrays), arrays.joined()), table, check_freq=False)
+
+
+def test_the_examples_of_formulas_and_priors_work():
+    for wrong, example in [
+        ({"formula": "year"}, '"flow ~ year"'),
+        ({"formula": "flow ~ year", "scale": "flow ~ year"}, '"~ year"'),
+        ({"formula": "flow ~ year", "prior": 0.5}, r'{"shape": pse\.Normal\('),
+    ]:
+        with pytest.raises(pse.InputError, match=example):
+            pse.GEV(**wrong)
+    model = pse.GEV("flow ~ year", scale="~ year", prior={"shape": pse.Normal(0, 0.2)})
+    found = model.mle(DATA.rename(columns={"y": "flow", "t": "year"})).estimates
+    slopes = found.loc[["location[year]", "log_scale[year]"]]
+    assert (slopes["estimate"].abs() < 3 * slopes["se"]).all()
+
+
+def test_priors_that_make_the_data_impossible_are_loosened():
+    fixed = {
+        "location[Intercept]": pse.Fixed(0),
+        "scale": pse.Uniform(1, 2),
+        "shape": pse.Fixed(-0.5),
+    }
+    with pytest.raises(pse.SamplingError, match="loosen those priors"):
+        pse.GEV("y ~ 1", prior=fixed).fit(DATA, **QUICK)
+    found = pse.GEV("y ~ 1", prior={"scale": pse.Uniform(1, 5)}).fit(DATA, **QUICK).draws()
+    assert found["location[Intercept]"].mean() == pytest.approx(30, abs=1)
