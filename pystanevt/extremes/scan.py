@@ -12,9 +12,11 @@ from pystanevt.errors import ConvergenceWarning, ExtrapolationWarning, InputErro
 from pystanevt.extremes.data.exceedances import SortedRows
 from pystanevt.extremes.models.thresholds import GPD
 from pystanevt.extremes.records.record import name_of
+from pystanevt.extremes.records.series import as_series
 from pystanevt.inputs import options
-from pystanevt.inputs.codes import Missing, declare
+from pystanevt.inputs.codes import Missing
 from pystanevt.inputs.columns import as_table
+from pystanevt.inputs.dates import refuse_packed_dates
 from pystanevt.results.tables import INTERVAL
 
 if TYPE_CHECKING:
@@ -65,11 +67,14 @@ class ThresholdScan:
     def __repr__(self) -> str:
         medians = self.stability.pivot(index="threshold", columns="quantity", values="median")
         table = self.mean_residual_life.set_index("threshold")[["peaks", "mean_excess"]]
-        return table.join(medians).to_string(float_format="{:.4g}".format)
+        text = table.join(medians).to_string(float_format="{:.4g}".format)
+        if len(failed := self.stability.loc[~self.stability["ok"], "threshold"].unique()):
+            text += f"\nThe draws failed their checks at {options.listing(failed)}."
+        return text
 
 
 def scan_thresholds(
-    series: pd.Series,
+    series: Any,
     thresholds: Any = None,
     *,
     period: float = 100,
@@ -81,8 +86,8 @@ def scan_thresholds(
 
     Parameters
     ----------
-    series : pandas.Series
-        The record, indexed by dates; or any values, together with ``years`` and ``peaks``.
+    series : pandas.Series or table
+        The record, as in `block_maxima`; or any values, with ``years`` and ``peaks``.
     thresholds : list of float, optional
         By default up to 15, from one that 10% of the values pass to one with 15 peaks.
     period : float
@@ -99,13 +104,14 @@ def scan_thresholds(
     ThresholdScan
         Two tables, and their plots.
     """
-    if not isinstance(series, pd.Series):
-        raise InputError('series must be a pandas Series: table.set_index("date")["value"].')
+    series = as_series(series, missing)
+    times = pd.Series(series.index, name=series.index.name or "index")
+    refuse_packed_dates(times, " Then make them the series' index.")
     known = [field.name for field in fields(GPD) if field.name not in ("formula", "threshold")]
     options.check_known("option", settings, known)
     name = name_of(series)
-    data = declare(as_table(series.to_frame(name), "series"), missing)
-    model = GPD(f"`{name}` ~ 1", threshold=0, **settings)
+    data = as_table(series.to_frame(name), "series")
+    model = GPD(f"`{name}` ~ 1", threshold=data.attrs.get("threshold", 0), **settings)
     if thresholds is None:
         levels = _default_thresholds(model, data)
     else:
@@ -133,13 +139,16 @@ def scan_thresholds(
 
 def _default_thresholds(model: GPD, data: pd.DataFrame) -> np.ndarray:
     """Return evenly spaced thresholds, each moved down to an observed value."""
-    rows, sign = SortedRows.read(model.peak_settings(data), data), model.settings.sign
+    settings = model.peak_settings(data)
+    rows, sign = SortedRows.read(settings, data), settings.common.sign
     values = np.sort(sign * rows.y[~np.isnan(rows.y)])
-    if model.peaks is None and not rows.record:
+    if settings.peaks is None and not rows.record:
         raise InputError("Say whether these values are peaks alone: peaks=True or peaks=False.")
-    if not (rows.record or model.years):
+    if not (rows.record or settings.stated_years):
         raise InputError("The record's length is unknown. Index it by dates, or give years=.")
-    listed = bool(rows.record and rows.record.lists_events) if model.peaks is None else model.peaks
+    listed = settings.peaks
+    if listed is None:
+        listed = bool(rows.record and rows.record.lists_events)
     lowest = values[0 if listed else int(0.9 * len(values))]
     passed = rows.exceedances(np.array(sign * lowest))
     peaks = np.sort(sign * rows.y[rows.peaks(passed, rows.run(are_peaks=listed))])

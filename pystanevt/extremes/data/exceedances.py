@@ -46,6 +46,11 @@ class PeakSettings:
         return self.threshold if isinstance(self.threshold, str) else "threshold"
 
     @property
+    def date_column(self) -> str:
+        """The name of the peaks' dates in the clean table, if the record has dates."""
+        return self.time or "date"
+
+    @property
     def rate_formulas(self) -> list[Formula]:
         """The formulas whose terms change how often peaks come."""
         formulas = self.common.formulas
@@ -62,6 +67,10 @@ class PeakSettings:
         if self.exposure:
             return float(years_of(thaw(self.exposure), "exposure").sum())
         return self.years or 0.0
+
+    def times_in(self, data: pd.DataFrame) -> pd.Series | None:
+        """Return the model's time column, or else a table's only dates."""
+        return column(data, self.time) if self.time else _only_dates(data)
 
     def between_steps(self, thresholds: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Move thresholds to where a rounded value begins to pass them."""
@@ -90,7 +99,7 @@ class SortedRows:
     def read(cls, settings: PeakSettings, data: pd.DataFrame) -> Self:
         """Sort the rows by the model's time column, by a lone column of dates, or as they are."""
         response = column(data, settings.common.response)
-        times = column(data, settings.time) if settings.time else _only_dates(data)
+        times = settings.times_in(data)
         if times is None or not looks_like_dates(times):
             if (
                 settings.months

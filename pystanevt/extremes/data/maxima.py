@@ -18,8 +18,10 @@ from pystanevt.extremes.data.observations import (
 from pystanevt.extremes.data.rounding import resolution_of_maxima
 from pystanevt.extremes.data.settings import ExtremesSettings
 from pystanevt.extremes.data.years import calendar_years, refuse_crowded_years, time_columns
+from pystanevt.extremes.records.series import duration_notes
 from pystanevt.formula.covariates import (
     complete_rows,
+    distinct_rows,
     left_out_notes,
     read_covariates,
     read_like,
@@ -115,6 +117,7 @@ def read_maxima(settings: MaximaSettings, data: pd.DataFrame, *, find_rounding: 
             f"At least {LEAST_EVENTS} are needed."
         )
     notes = left_out_notes(frame, common.response, len(rows))
+    notes += duration_notes(data, common.response)
     complete, years = frame.notna().all(axis=1).to_numpy(), _years(settings, data, frame)
     if settings.history:
         _refuse_years_twice(thaw(settings.history), data[~np.isnan(response)])
@@ -146,8 +149,9 @@ def _with_floor(settings: MaximaSettings, rows: pd.DataFrame) -> ExtremesSetting
         raise InputError(f"The floor is {floor:g}, but {common.response!r} has {where}.")
     if (reached := bool((y == floor).any())) and (settings.block or settings.share):
         raise InputError(
-            f"Some values are {floor:g}, and a floor needs one value for each whole block. Leave "
-            "out block and part blocks; or, if values can lie under it, give floor=False."
+            f"Some values are {floor:g}, and a floor needs one value for each whole block. Fit "
+            'only those, as block_maxima(series, part_blocks="drop") gives them, without block= '
+            f"or share=. Or, if values can lie under {floor:g}, give floor=False."
         )
     return replace(common, floor=floor, floor_reached=reached, may_have_floor=False)
 
@@ -169,6 +173,8 @@ def _years(settings: MaximaSettings, data: pd.DataFrame, frame: pd.DataFrame) ->
         keys = [
             name for name in [*common.covariates, settings.member] if name and name not in times
         ]
+        if {"year", "time", "exceedances"} <= set(data.columns):
+            _refuse_peaks(frame[keys], years, common.blocks_per_year)
         refuse_crowded_years(
             np.where(frame[common.response].notna(), years, np.nan),
             frame[keys],
@@ -177,6 +183,16 @@ def _years(settings: MaximaSettings, data: pd.DataFrame, frame: pd.DataFrame) ->
             ranked=has_column(data, "rank"),
         )
     return years
+
+
+def _refuse_peaks(keys: pd.DataFrame, years: np.ndarray, blocks_per_year: float) -> None:
+    """Refuse a table from `peaks_over_threshold`: its rows are too few to look crowded."""
+    if blocks_per_year <= 1 and len(distinct_rows(keys, years)[0]) < len(years):
+        raise InputError(
+            "These rows are peaks over a threshold, and some years have several, but a GEV takes "
+            "each row for a year's extreme. Fit them with GPD or PointProcess, or give the GEV "
+            "the result of block_maxima."
+        )
 
 
 def maxima_observations(settings: MaximaSettings, rows: pd.DataFrame) -> Observations:

@@ -22,10 +22,16 @@ from pystanevt.extremes.data.observations import (
     Sample,
     UnpassedLevels,
 )
+from pystanevt.extremes.data.years import are_calendar_years
 from pystanevt.extremes.records.peaks import refuse_unnamed_season
 from pystanevt.extremes.records.record import Record
+from pystanevt.extremes.records.season import Season
+from pystanevt.extremes.records.series import duration_notes
 from pystanevt.formula.covariates import complete_rows, left_out_notes, read_covariates
 from pystanevt.formula.periods import check_periods
+from pystanevt.inputs.columns import has_column, parse_numbers
+from pystanevt.inputs.dates import dates, looks_like_dates
+from pystanevt.inputs.options import listing
 from pystanevt.inputs.tables import thaw
 from pystanevt.stored import stored
 
@@ -86,6 +92,20 @@ class Peaks(Sample):
         """The peaks over the exceedances."""
         return len(self.rows) / self.exceedances
 
+    def with_years(self, new: pd.DataFrame) -> pd.DataFrame:
+        """Give dated rows the ``year`` of their season, if the formula needs it."""
+        if "year" not in self.settings.common.covariates or has_column(new, "year"):
+            return new
+        # The fitted table may have had a year of its own, which dates cannot stand for.
+        fitted, time = parse_numbers(self.rows["year"])[0], self.settings.time
+        if not are_calendar_years(fitted) or (fitted % 1).any():
+            return new
+        times = None if time and not has_column(new, time) else self.settings.times_in(new)
+        if times is None or not looks_like_dates(times):
+            return new
+        clock, season = pd.DatetimeIndex(dates(times).clock), Season.read(self.settings.months)
+        return new.assign(year=season.year_of(clock.year.to_numpy(), clock.month.to_numpy()))
+
     def time_observed(self) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
         table, units = self.exposure, self.observations.levels.unit
         stated = table["year"].to_numpy(float) if "year" in table else np.nan
@@ -111,6 +131,9 @@ def read_peaks(settings: PeakSettings, data: pd.DataFrame, *, find_rounding: boo
     frame[settings.threshold_column] = thresholds = rows.thresholds()
     frame[common.response] = rows.y
     usable, listed = frame.notna().all(axis=1).to_numpy(), rows.are_peaks()
+    for name in frame.select_dtypes("category"):  # such as the months outside the season
+        seen = frame[name][usable].cat.remove_unused_categories().cat.categories
+        frame[name] = frame[name].cat.set_categories(seen)
     if not settings.stated_years:
         _refuse_unknown_length(settings, record, listed)
     exceeding, run = usable & rows.exceedances(thresholds), rows.run(are_peaks=listed)
@@ -120,7 +143,9 @@ def read_peaks(settings: PeakSettings, data: pd.DataFrame, *, find_rounding: boo
             f"Only {len(places)} peaks, from {passed} values, pass the threshold: too few to fit. "
             f"Choose a {'lower' if common.sign > 0 else 'higher'} one."
         )
-    notes = left_out_notes(frame, common.response, usable.sum())
+    notes = left_out_notes(frame, common.response, usable.sum()) + duration_notes(
+        data, common.response
+    )
     peaks, units = frame.take(places), np.arange(len(places))
     if listed:
         _refuse_missing_small_peaks(settings, rows.y, usable)
@@ -148,6 +173,10 @@ def read_peaks(settings: PeakSettings, data: pd.DataFrame, *, find_rounding: boo
     if not (settings.point_process or settings.rate_covariates):
         # Only the peaks' own levels of a factor can then be estimated.
         peaks = complete_rows(peaks)
+    elif not settings.point_process:
+        _refuse_levels_without_peaks(settings, peaks)
+    if record and (name := settings.date_column) not in peaks:
+        peaks[name] = pd.Series(record.clock, record.rows).loc[rows.order[places]].to_numpy()
     return Peaks.of(settings, peaks, exposure, units, passed, run, notes)
 
 
@@ -179,6 +208,19 @@ def _refuse_varying_rate(settings: PeakSettings) -> None:
             'observed at each, like {"year": range(1927, 2020)}.'
             + ("" if settings.point_process else constant)
         )
+
+
+def _refuse_levels_without_peaks(settings: PeakSettings, peaks: pd.DataFrame) -> None:
+    """Refuse a factor's level that tells a GPD nothing of the size of its peaks."""
+    pooled = {name for each in settings.common.formulas.values() for name in each.random_groups}
+    for name, values in peaks.select_dtypes("category").items():
+        counts = values.value_counts(sort=False)
+        if name not in pooled and len(empty := counts.index[counts == 0]):
+            raise InputError(
+                f"No peak passes the threshold where {name!r} is {listing(empty, 5)}, so a GPD "
+                "cannot be fitted there. Join that level to another, or choose a threshold that "
+                "every level passes."
+            )
 
 
 def _refuse_missing_small_peaks(settings: PeakSettings, y: np.ndarray, usable: np.ndarray) -> None:

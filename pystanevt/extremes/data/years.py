@@ -15,6 +15,11 @@ _CROWDED = 3  # rows to a block; a water year's maximum may share a calendar yea
 _DAILY = 50  # rows to a year
 
 
+def are_calendar_years(values: np.ndarray) -> bool:
+    """Say whether numbers can be years of the calendar, and not a count from some other start."""
+    return bool(((values >= 1000) & (values <= 2600)).all())
+
+
 def time_columns(data: pd.DataFrame) -> tuple[pd.Series | None, list[pd.Series]]:
     """Return a column or an index level that is called the year, and those that hold dates."""
     levels = (data.index.get_level_values(level) for level in range(data.index.nlevels))

@@ -142,7 +142,11 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
         kept_parts = {"share", "coverage"} <= set(data.columns)  # as block_maxima writes them
         share = self.share or ("share" if kept_parts else None)
         if share and (self.block or self.bounds):
-            raise InputError("Part blocks need one exact value each: leave out block and bounds.")
+            raise InputError(
+                "Part blocks need one exact value each, so they cannot go with block or bounds. "
+                'Fit whole blocks only, as block_maxima(part_blocks="drop") gives them, without '
+                "share=."
+            )
         meaning = self.block, self.largest, self.bounds, self.history, self.member, share
         reading = MaximaSettings(self._settings_for(data), *meaning)
         sample = read_maxima(reading, data, find_rounding=self.resolution is None)

@@ -224,10 +224,11 @@ class GPD(ThresholdModel[ThresholdFit["GPD"]]):
 
     def __post_init__(self) -> None:
         if "quantiles" in Priors(self.prior):
-            raise InputError("A GPD takes no quantile prior. Use PointProcess, the same model.")
+            raise InputError(
+                "A GPD takes no quantile prior. Use PointProcess, which without covariates is the "
+                "same model."
+            )
         super().__post_init__()
-        if self.resolution and isinstance(self.threshold, str):
-            raise InputError("With resolution, a GPD needs one threshold. Use PointProcess.")
 
     @cached_property
     def settings(self) -> ExtremesSettings:
@@ -236,8 +237,13 @@ class GPD(ThresholdModel[ThresholdFit["GPD"]]):
         return self._settings(({"log_rate": rate} if rate.covariates else {}) | {"log_scale": main})
 
     def prepare(self, data: pd.DataFrame) -> GpdData:
-        find_rounding = self.resolution is None and not isinstance(self.threshold, str)
-        sample = read_peaks(self.peak_settings(data), data, find_rounding=find_rounding)
+        sample = read_peaks(self.peak_settings(data), data, find_rounding=self.resolution is None)
+        if (step := sample.settings.common.resolution) and isinstance(sample.threshold, str):
+            raise InputError(
+                f"The values are rounded to {step:g}, and a GPD can allow for that only with one "
+                "threshold. Use PointProcess, whose formula gives the terms of the location. Or "
+                "give resolution=0 to take the values as exact, which biases the levels."
+            )
         return GpdData.build(sample.settings.common, sample)
 
     def problem(

@@ -96,7 +96,10 @@ def block_maxima(
     sign = -1 if options.flag("minima", minima) else 1
     if hasattr(series, "dims"):
         if largest != 1:
-            raise InputError("largest is for a Series. Take the cells of an array one by one.")
+            raise InputError(
+                "largest is for a Series. Take the cells of an array one by one, like "
+                "array.sel(lat=10, lon=20).to_series()."
+            )
         if member is not None:
             raise InputError("An array keeps its other dimensions, so leave out member.")
         return gridded_maxima(series, months, parts, sign, days, statistic, weekends, missing)
@@ -163,7 +166,8 @@ def no_block_error(record: Record, least: float, coverage: np.ndarray) -> InputE
     return InputError(
         f"No block ({record.season}) has {least:.0%} of its time observed; the best has "
         f"{coverage.max(initial=0):.0%}. The record has values in months {record.months_seen}. "
-        "Name its season with months=, or lower min_coverage."
+        "If those are its season, name it with months=. If it has gaps, pass "
+        'part_blocks="keep", and each block counts for the share that was observed.'
     )
 
 

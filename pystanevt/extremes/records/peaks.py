@@ -113,7 +113,8 @@ def extremal_index(
     record = Record.of(series, months, weekends=weekends, tail=sign)
     passed = exceedances(record, record.values, _levels(threshold, series, record), sign)
     if len(passed) < 2:
-        raise InputError("Fewer than two values pass the threshold. Lower it.")
+        way = "Lower" if sign > 0 else "Raise"
+        raise InputError(f"Fewer than two values pass the threshold. {way} it.")
     peaks, _ = cluster_peaks(
         sign * record.values[passed], record.days(passed), run_in_days(check_run(decluster), record)
     )

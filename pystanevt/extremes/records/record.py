@@ -94,7 +94,7 @@ class Record:
                 where = cite(times.astype(str), np.isin(np.arange(len(times)), twins))
                 raise InputError(
                     f"Two rows have the same time: {where}. Drop the repeats, combine them with "
-                    "groupby(...).max(), or take one station at a time."
+                    f"groupby(...).{'min' if tail < 0 else 'max'}(), or take one station at a time."
                 )
             numbers = numbers[rows]
             when = replace(when, clock=when.clock[rows], instants=when.instants[rows])
@@ -198,6 +198,8 @@ class Record:
         known = ~np.isnan(values)
         options.choice("statistic", statistic, ("sum", "mean"))
         if days is None:
+            if statistic != "sum":
+                raise InputError('statistic="mean" needs the length of the means, like days=1.')
             return values, known
         length = options.number("days", days, 0, 367)
         if self.weekends is False:

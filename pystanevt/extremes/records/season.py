@@ -53,6 +53,10 @@ class Season:
         last = (self.first + self.length - 2) % 12 + 1
         return f"{calendar.month_name[self.first]} to {calendar.month_name[last]}"
 
+    def year_of(self, years: np.ndarray, months: np.ndarray) -> np.ndarray:
+        """Return the year to whose season each month of a calendar year belongs."""
+        return years + ((self.first + self.length > 13) & (months >= self.first))
+
     def limits(self, years: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return when each year's season begins, and when it is over."""
         begins = (years - 1970) * 12 + self.first - 1 - 12 * (self.first + self.length > 13)

@@ -67,6 +67,14 @@ def add_meaning(table: pd.DataFrame, series: pd.Series, sign: int, days: float |
     table.attrs.update(attrs)
 
 
+def duration_notes(table: pd.DataFrame, name: str) -> list[str]:
+    """Say over how long a column's values were summed or averaged, if the table tells."""
+    if name not in table.attrs.get("extreme", {}) or not (days := table.attrs.get("days")):
+        return []
+    span = f"{days:.4g}-day" if days >= 1 else f"{24 * days:.4g}-hour"
+    return [f"The values of {name!r} are {span} sums or means, and so are the levels."]
+
+
 def holds_minima(table: pd.DataFrame, name: str) -> bool:
     """Say whether a column is marked as minima. Refuse one that may be made from those that are."""
     marks = dict(table.attrs.get("extreme", {}))
