@@ -13,6 +13,7 @@ from pystanevt.extremes import predictions, refits, return_levels, risks
 from pystanevt.extremes.data.peaks import Peaks
 from pystanevt.extremes.data.prepared import ExtremesData, SampleT_co
 from pystanevt.extremes.predictor.base import ExtremesPredictor
+from pystanevt.extremes.predictor.peaks import PeaksPredictor
 from pystanevt.fit import Fit
 from pystanevt.inputs.options import listing
 from pystanevt.results.parts import ModelT_co
@@ -55,7 +56,11 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
         title = f"Extremes of {self.prepared.settings.response}"
         seasonal = self.predictor.seasonal.names
         data: Section = "The data and the fit", [self.plot_predictive(), self.plot_qq()]
-        if at is None and (mixed := self.predictor.seasonal.mixed):
+        trends = (
+            self.predictor.seasonal.trends if isinstance(self.predictor, PeaksPredictor) else []
+        )
+        mixed = [name for name in self.predictor.seasonal.mixed if name not in trends]
+        if at is None and mixed:
             none = (
                 f"There are none here, since {listing(mixed)} gives the model both its trend and "
                 "its season. Write the trend on a column of years, or use design_life_level."
@@ -65,6 +70,9 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
         if at is None and held:
             numeric = rows[held].select_dtypes("float")
             at = rows[held].iloc[[int(numeric.iloc[:, 0].argmax()) if numeric.shape[1] else -1]]
+            at = at.reset_index(drop=True)  # an index of dates would pass for a covariate
+            if trends and isinstance(self.predictor, PeaksPredictor):
+                at = at.drop(columns=trends).assign(year=self.predictor.last_year)
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
             levels = self.return_level([2, 10, 25, 50, 100, 200, 500], at=at)
             try:
@@ -79,7 +87,7 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
         )
         if given := self.predictor.covariates_in(at):
             meaning += f" The whole year is taken to have the {listing(given)} that is shown."
-        if integrated := [name for name in seasonal if name not in given]:
+        if integrated := [name for name in seasonal + trends if name not in given]:
             meaning += f" The levels cover all seasons, with {listing(integrated)} as observed."
         cases = "The same level under other priors for the shape, and without the record event."
         return title, [

@@ -8,12 +8,14 @@ import pandas as pd
 
 from pystanevt import plots
 from pystanevt.errors import InputError
+from pystanevt.extremes.data.peaks import Peaks
 from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.predictor.base import ExtremesParts
 from pystanevt.extremes.predictor.regression import Regression
 from pystanevt.formula.covariates import typical_values
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows
+from pystanevt.inputs.dates import dates
 from pystanevt.predictive import mixtures
 from pystanevt.results.tables import INTERVAL, beside, labelled_samples
 
@@ -111,7 +113,8 @@ def predictive_bands(
     Parameters
     ----------
     along : str, optional
-        The covariate. By default the first numeric one; with none, the row's place.
+        The covariate. By default the first numeric one; with none, the peaks' dates in years, or
+        else the row's place.
     until : float, optional
         Carry the bands on to this value, such as a year to come.
     at : dict, optional
@@ -227,9 +230,11 @@ def plot_predictive_densities(fit: ExtremesParts, at: Any = None) -> "ggplot":
 
 
 def axis(fit: ExtremesParts, rows: pd.DataFrame, along: str | None = None) -> pd.Series:
-    """Return a numeric covariate of some fitted rows, by default the first; or their places."""
+    """Return a numeric covariate of some fitted rows, by default the first; or their times."""
     numeric = [name for name in fit.predictor.blocks.covariates if rows[name].dtype.kind == "f"]
     if along is None and not numeric:
+        if dated := list(rows.select_dtypes("datetime")):
+            return pd.Series(dates(rows[dated[0]]).years(), rows.index, name=dated[0])
         return pd.Series(np.arange(1.0, len(rows) + 1), rows.index, name="row")
     return rows[options.choice("numeric covariate", along or numeric[0], numeric)]
 
@@ -237,7 +242,10 @@ def axis(fit: ExtremesParts, rows: pd.DataFrame, along: str | None = None) -> pd
 def _rows(fit: ExtremesParts, new: Any) -> pd.DataFrame:
     if new is None:
         return fit.prepared.rows
-    return fit.predictor.read(as_rows(new, "new"), fit.predictor.blocks.covariates)
+    table, sample = as_rows(new, "new"), fit.prepared.sample
+    if isinstance(sample, Peaks):
+        table = sample.with_years(table)
+    return fit.predictor.read(table, fit.predictor.blocks.covariates)
 
 
 def _quantiles(regression: Regression, rows: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:

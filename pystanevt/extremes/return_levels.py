@@ -13,6 +13,8 @@ from pystanevt.errors import ExtrapolationWarning
 from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.predictor.base import ExtremesParts
 from pystanevt.inputs import options
+from pystanevt.inputs.columns import as_rows, column
+from pystanevt.inputs.dates import looks_like_dates
 from pystanevt.predictive import mixtures
 from pystanevt.results.tables import INTERVAL, beside, per_draw_table
 
@@ -38,7 +40,8 @@ def return_level(
         In years, each above 1.
     at : pandas.DataFrame or dict, optional
         The covariates; needed if the model has any. One that varies within the year may be left
-        out, and the level is then that of the whole year, with all its seasons.
+        out, and the level is then that of the whole year, with all its seasons. In a
+        threshold model whose date gives both a trend and a season, give ``year`` for that date.
     interval : float
         The posterior probability between ``lower`` and ``upper``.
     per_draw : bool
@@ -167,7 +170,7 @@ def plot_return_levels(
     covariates = fit.predictor.covariates_in(at)
     response = fit.prepared.settings.response
     moved = " moved to these covariates" if covariates else ""
-    if len(covariates) < len(fit.predictor.blocks.covariates):
+    if set(fit.predictor.blocks.covariates) - set(covariates):
         moved = " rescaled from their season to the whole year"
     return plots.extremes.return_levels(curve, points, covariates, response, interval, moved)
 
@@ -194,6 +197,11 @@ def _by_draw(
     fit: ExtremesParts, at: Any, asked: pd.Series, compute: Callable[[Distribution], np.ndarray]
 ) -> pd.DataFrame:
     labels, found = _crossed(fit, at, asked, compute, fit.run.draws.size)
+    # A column is looked up by its label, so dates are shown as they were given.
+    for name in fit.predictor.covariates_in(at):
+        given = column(as_rows(at, "at"), name)
+        if name != asked.name and name in labels and looks_like_dates(given):
+            labels[name] = given.repeat(len(asked)).array
     return per_draw_table(fit, found, labels)
 
 

@@ -9,6 +9,27 @@ import pystanevt as pse
 from studies.calibration.extremes import seasonal_rain, warming_summers
 
 QUICK = {"seed": 1, "method": "importance", "draws": 250}
+FEW = QUICK | {"draws": 150}
+DAYS = seasonal_rain(np.random.default_rng(1))[1].rename_axis("date").head(10_000)
+WAVES, RAIN = "sin(2*pi*date) + cos(2*pi*date)", {"threshold": 12, "decluster": False}
+
+
+@pytest.fixture
+def report(monkeypatch):
+    """Give what a report says of its levels, and their medians, without the slow parts."""
+    for name in ("plot_return_levels", "plot_predictive", "plot_qq"):
+        monkeypatch.setattr(pse.ThresholdFit, name, lambda *_, **__: None)
+    monkeypatch.setattr(
+        pse.ThresholdFit, "sensitivity", lambda *_, **__: pd.DataFrame({"period": []})
+    )
+    level = pse.ThresholdFit.return_level
+    monkeypatch.setattr(pse.ThresholdFit, "return_level", lambda fit, _, at: level(fit, 100, at=at))
+
+    def read(fit):
+        _, [(_, (meaning, levels, _)), *_] = fit._findings(None)
+        return meaning, levels.set_index("period")["median"]
+
+    return read
 
 
 @pytest.fixture(scope="module")
@@ -37,18 +58,65 @@ def test_the_report_gives_the_level_of_the_whole_year(seasonal, monkeypatch):
 
 
 def test_a_cycle_on_the_date_is_a_season_too(seasonal):
-    data = seasonal_rain(np.random.default_rng(1))[1].rename_axis("date").head(10_000)
-    waves, settings = "sin(2*pi*date) + cos(2*pi*date)", {"threshold": 12, "decluster": False}
-    for cycle in (waves, "s(date, bs='cc', period='1 year', k=5)"):
-        fit = pse.GPD(f"y ~ {cycle}", rate=f"~ {waves}", **settings).fit(data, **QUICK)
+    for cycle in (WAVES, "s(date, bs='cc', period='1 year', k=5)"):
+        fit = pse.GPD(f"y ~ {cycle}", rate=f"~ {WAVES}", **RAIN).fit(DAYS, **QUICK)
         assert fit.return_level(100)["median"].item() == pytest.approx(seasonal[1], rel=0.15)
-    mixed = pse.GPD(f"y ~ date + {waves}", **settings).fit(data, **QUICK)
-    assert "There are none here" in mixed._findings(None)[1][0][1][0]
-    with pytest.raises(pse.InputError, match="both its trend and its season"):
-        mixed.return_level(100)
-    days = {"date": pd.date_range("1975", periods=365)}
-    found = mixed.design_life_level(0.01, at=days, years=1)["median"].item()
-    assert found == pytest.approx(seasonal[1], rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("months", "start", "days"), [(None, "1975", 365), ((11, 12, 1, 2, 3, 4), "1974-11", 181)]
+)
+def test_a_named_year_stands_for_a_date_with_a_trend_and_a_season(months, start, days, report):
+    data = DAYS.assign(y=DAYS["y"] * np.linspace(1, 3, len(DAYS)))
+    fit = pse.GPD(f"y ~ date + {WAVES}", months=months, **RAIN).fit(data, **FEW)
+    for at in (None, {"year": 1975.5}):
+        with pytest.raises(pse.InputError, match=r"trend and its season.*at=\{'year': 1987\}"):
+            fit.return_level(100, at=at)
+    by_day = {"date": pd.date_range(start, periods=days)}
+    expected = fit.design_life_level(0.01, at=by_day, years=1)["median"].item()
+    found = fit.return_level(100, at={"year": 1975})["median"].item()
+    assert found == pytest.approx(expected, rel=0.005)
+    meaning, levels = report(fit)
+    assert "all seasons" in meaning
+    assert fit.return_period(levels[100], at={"year": 1987})["median"].item() == pytest.approx(
+        100, rel=0.01
+    )
+    with pytest.warns(pse.ExtrapolationWarning, match="1 January"):
+        fit.return_level(100, at={"date": 1975})
+
+
+@pytest.mark.parametrize(
+    ("formula", "rate"), [("cos(2*pi*day/365)", "~ 1"), ("year + cos(2*pi*date)", None)]
+)
+def test_the_report_never_holds_a_season_fixed(formula, rate, seasonal, report):
+    meaning, levels = report(pse.GPD(f"y ~ {formula}", rate=rate, **RAIN).fit(DAYS, **FEW))
+    assert "all seasons" in meaning
+    assert levels[100] == pytest.approx(seasonal[1], rel=0.2)
+
+
+def test_a_wave_of_many_years_is_no_season():
+    fit = pse.GPD("y ~ cos(2*pi*date/18.6)", **RAIN).fit(DAYS, **FEW)
+    with pytest.raises(pse.InputError, match="depends on 'date'"):
+        fit.return_level(100)
+    draws = fit.return_level([10, 100], at={"date": ["1970-07-01", "1980-07-01"]}, per_draw=True)
+    expected = fit.return_level(10, at={"date": "1980-07-01"})["median"].item()
+    assert draws["1980-07-01", 10].median() == pytest.approx(expected)
+
+
+def test_dated_rows_are_predicted_for_the_year_of_their_season():
+    model = pse.GPD("y ~ year", months="water year", **RAIN)
+    fit, new = model.fit(DAYS, **FEW), pd.DataFrame({"when": ["1980-09-30", "1980-10-01"]})
+    pd.testing.assert_frame_equal(fit.predict(new), fit.predict({"year": [1980, 1981]}))
+    assert fit.simulate(new, seed=1).equals(fit.simulate({"year": [1980, 1981]}, seed=1))
+    counted = model.fit(DAYS.assign(year=DAYS.index.year - 1960), **FEW)
+    with pytest.raises(pse.InputError, match="no column 'year'"):
+        counted.predict(new)
+
+
+def test_peaks_are_drawn_at_their_dates():
+    fit = pse.GPD("y ~ 1", threshold=30).fit(DAYS[::-1].reset_index(), **FEW)
+    assert list(fit.data["date"]) == list(pse.peaks_over_threshold(DAYS["y"], 30)["time"])
+    assert fit.plot_predictive().data["x"].between(1960, 1988).all()
 
 
 def test_rows_of_days_are_never_taken_for_years(seasonal, maxima):

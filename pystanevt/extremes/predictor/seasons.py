@@ -1,6 +1,6 @@
 """Covariates that vary within the year, and the regression that integrates over them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,13 +8,17 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.extremes.data.observations import Sample
+from pystanevt.extremes.data.peaks import Peaks
+from pystanevt.extremes.data.years import are_calendar_years
 from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.distributions.seasons import AllSeasons
 from pystanevt.extremes.predictor.regression import Builder, Regression
+from pystanevt.extremes.records.season import Season
 from pystanevt.formula.covariates import distinct_rows, in_value_order
 from pystanevt.formula.factors import columns_of
 from pystanevt.formula.terms import Formula
 from pystanevt.inputs.columns import label_codes
+from pystanevt.inputs.dates import dates as read_dates
 
 _MOST_SEASONS = 60
 
@@ -24,58 +28,140 @@ class Seasonal:
     """The covariates that the answer for a whole year integrates over.
 
     ``dates`` are those among them that count years, and enter only through cycles. A date that has
-    a trend as well is ``mixed``: it can be neither left out nor held for a whole year.
+    a trend as well is ``mixed``: it can be neither left out nor held for a whole year. Those of
+    them that count calendar years are ``trends``, and a named year can stand for them.
     """
 
     names: list[str]
     dates: list[str]
     mixed: list[str]
+    trends: list[str]
 
     @classmethod
     def of(cls, sample: Sample, covariates: list[str], formulas: Collection[Formula]) -> Self:
         """Find those that vary more within the years than between them, and dates with cycles."""
-        found, (frame, time, years) = cls([], [], []), sample.time_observed()
-        which = np.unique(years, return_inverse=True)[1]
-        totals = np.bincount(which, time)
+        frame, time, years = sample.time_observed()
         # Rows that share the time, as several sites do, are not its seasons.
-        if np.isnan(years).any() or totals.max() > 1.5:
+        shared = np.bincount(np.unique(years, return_inverse=True)[1], time).max() > 1.5
+        known = [] if shared else [name for name in covariates if name in frame]
+        found = cls._among(frame, time, years, known, formulas)
+        if found.names or found.mixed or not (rest := [c for c in covariates if c not in frame]):
             return found
-        for name in filter(frame.__contains__, covariates):
+        frame, time, years = _observed(sample, rest)
+        # A year's few peaks lie nearer to their own mean than its days do.
+        spare = (len(years) - len(np.unique(years))) / (len(years) - 1)
+        return cls._among(frame, time, years, rest, formulas, least=spare / 2) if spare else found
+
+    @classmethod
+    def _among(
+        cls,
+        frame: pd.DataFrame,
+        time: np.ndarray,
+        years: np.ndarray,
+        covariates: list[str],
+        formulas: Collection[Formula],
+        least: float = 0.5,
+    ) -> Self:
+        """Sort some covariates. A season has over the ``least`` share of its variance in years."""
+        found, which = cls([], [], [], []), np.unique(years, return_inverse=True)[1]
+        totals = np.bincount(which, time)
+        if np.isnan(years).any():
+            return found
+
+        def within_years(x: np.ndarray) -> np.ndarray:
+            return x - (np.bincount(which, time * x) / np.maximum(totals, 1e-300))[which]
+
+        def is_seasonal(x: np.ndarray) -> bool:
+            spread = time @ (x - np.average(x, weights=time)) ** 2
+            return bool(np.ptp(x) and time @ within_years(x) ** 2 > least * spread)
+
+        for name in covariates:
             column = frame[name]
             x = column.to_numpy() if column.dtype.kind == "f" else label_codes(column).astype(float)
-            yearly = np.bincount(which, time * x) / np.maximum(totals, 1e-300)
-            within, cyclic = x - yearly[which], _cyclic_uses(name, formulas)
-            if np.ptp(x) and time @ within**2 > time @ (x - np.average(x, weights=time)) ** 2 / 2:
+            within, cyclic = within_years(x), _cyclic_uses(name, formulas, frame, is_seasonal)
+            if is_seasonal(x):
                 found.names.append(name)
             elif any(cyclic) and np.ptp(within) > 0.05:
-                in_years = all(cyclic) and np.abs(within).max() < 1
-                for names in (found.names, found.dates) if in_years else (found.mixed,):
-                    names.append(name)
+                in_years = np.abs(within).max() < 1
+                if in_years and all(cyclic):
+                    found.names.append(name)
+                    found.dates.append(name)
+                    continue
+                found.mixed.append(name)
+                if in_years and are_calendar_years(x) and name != "year":
+                    found.trends.append(name)
         return found
 
 
-def _cyclic_uses(name: str, formulas: Collection[Formula]) -> list[bool]:
-    """Say of each term that reads a column whether it is a cycle."""
+def _observed(sample: Sample, names: list[str]) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """Return rows that hold these covariates, the years that each stands for, and its year."""
+    frame, time, years = sample.time_observed()
+    if not isinstance(sample, Peaks) or set(names) <= set(frame):
+        return frame, time, years
+    # A GPD's rate ignores these covariates, so its peaks are a fair sample of them.
+    rows, settings = sample.rows, sample.settings
+    years = np.full(len(rows), np.nan)
+    if (when := rows.get(settings.date_column)) is not None and when.dtype.kind in "fM":
+        decimal = when if when.dtype.kind == "f" else pd.Series(read_dates(when).years())
+        years = season_years(decimal, Season.read(settings.months))
+    return rows, np.full(len(rows), sample.years / len(rows)), years
+
+
+def _cyclic_uses(
+    name: str,
+    formulas: Collection[Formula],
+    frame: pd.DataFrame,
+    is_seasonal: Callable[[np.ndarray], bool],
+) -> list[bool]:
+    """Say of each term that reads a column whether it is a cycle within the year."""
     factors = [factor for formula in formulas for term in formula.terms for factor in term]
     smooths = [smooth for formula in formulas for smooth in formula.smooths]
-    waves = [f.source.startswith(("sin(", "cos(")) for f in factors if name in columns_of([f])]
+    # A slower wave, such as the tides' of 18.6 years, tells the years apart as a trend does.
+    waves = [
+        factor.source.startswith(("sin(", "cos("))
+        and set(columns_of([factor])) <= set(frame)
+        and is_seasonal(factor.evaluate(frame))
+        for factor in factors
+        if name in columns_of([factor])
+    ]
     return waves + [0 < (s.period or 0) <= 1.01 for s in smooths if name in columns_of(s.factors)]
+
+
+def season_years(dates: pd.Series, season: Season) -> np.ndarray:
+    """Return the year of the season of each date, given in decimal years."""
+    years, parts = np.divmod(dates.to_numpy(), 1)
+    # A month may begin up to two days before its twelfth of the year does.
+    return season.year_of(years, 1 + 12 * (parts + 2 / 365))
 
 
 @dataclass(frozen=True)
 class OverSeasons(Regression):
-    """The regression ``within`` the year, integrated over rows of ``seasons`` with their shares."""
+    """The regression ``within`` the year, integrated over rows of ``seasons`` with their shares.
+
+    There the dates that are ``trends`` count from the start of the ``year`` that is asked about.
+    """
 
     within: Regression
     seasons: pd.DataFrame
     shares: np.ndarray
+    trends: list[str]
 
     @classmethod
-    def of(cls, within: Regression, sample: Sample, names: list[str], dates: list[str]) -> Self:
+    def of(
+        cls,
+        within: Regression,
+        sample: Sample,
+        names: list[str],
+        dates: list[str],
+        trends: Mapping[str, Season] | None = None,
+    ) -> Self:
         """Integrate over the named covariates, as they were observed."""
-        frame, time, _ = sample.time_observed()
+        (frame, time, _), trends = _observed(sample, names), trends or {}
         # The same day of every year is one season.
-        frame = frame.assign(**{name: frame[name].min() // 1 + frame[name] % 1 for name in dates})
+        frame = frame.assign(
+            **{name: frame[name].min() // 1 + frame[name] % 1 for name in dates},
+            **{name: frame[name] - season_years(frame[name], of) for name, of in trends.items()},
+        )
         first, which = distinct_rows(frame[names])
         seasons, shares = frame[names].iloc[first], np.bincount(which, time) / time.sum()
         if len(seasons) > _MOST_SEASONS:
@@ -85,11 +171,13 @@ class OverSeasons(Regression):
             order = in_value_order(seasons)
             middles = np.searchsorted(shares[order].cumsum(), (edges[:-1] + edges[1:]) / 2)
             seasons, shares = seasons.iloc[order[middles]], np.diff(edges)
-        return cls(AllSeasons, within.designs, within.draws, within.sign, within, seasons, shares)
+        parts = within.designs, within.draws, within.sign
+        return cls(AllSeasons, *parts, within, seasons, shares, list(trends))
 
     @property
     def covariates(self) -> list[str]:
-        return [name for name in self.within.covariates if name not in self.seasons]
+        held = [name for name in self.within.covariates if name not in self.seasons]
+        return [*held, "year"] if self.trends and "year" not in held else held
 
     def take(self, samples: Any) -> Self:
         within = self.within.take(samples)
@@ -97,7 +185,10 @@ class OverSeasons(Regression):
 
     def builder(self, rows: pd.DataFrame) -> Builder:
         count = len(rows)
-        each = self.within.builder(self.seasons.merge(rows[self.covariates], how="cross"))
+        crossed = self.seasons.merge(rows[self.covariates], how="cross")
+        for name in self.trends:
+            crossed[name] += crossed["year"].astype(float)
+        each = self.within.builder(crossed)
 
         def build(part: slice) -> Distribution:
             start, stop, _ = part.indices(count)
