@@ -11,6 +11,7 @@ import pandas as pd
 from pystanevt.console import warn
 from pystanevt.errors import ExtrapolationWarning, InputError
 from pystanevt.extremes.fit import ExtremesFit
+from pystanevt.results.parts import AnyFit
 
 # Python's warning filters are shared by the threads of a Dask worker.
 _LISTENING = threading.Lock()
@@ -18,6 +19,31 @@ _LISTENING = threading.Lock()
 
 def levels_of(fit: ExtremesFit, wanted: dict[str, Any]) -> dict[str, Any]:
     """Return the ``columns`` of the rows that have an answer, any ``warnings`` and ``refusals``."""
+    tables, said = _answers(fit, wanted)
+    table = pd.concat(tables) if tables else pd.DataFrame()
+    return {"columns": {str(name): values.tolist() for name, values in table.items()}, **said}
+
+
+def draws_of_levels(
+    fits: Sequence[AnyFit | None], wanted: dict[str, Any], labels: pd.Index
+) -> pd.DataFrame:
+    """Return the draws of every series' levels side by side, and pass on their warnings."""
+    found: list[dict[str, Any] | None] = [None] * len(fits)
+    draws = {}
+    for place, (label, fit) in enumerate(zip(labels, fits, strict=True)):
+        if isinstance(fit, ExtremesFit):
+            tables, said = _answers(fit, wanted | {"per_draw": True})
+            found[place] = {"columns": tables, **said}
+            if tables:
+                draws[label] = pd.concat(tables, axis=1)
+    pass_on_warnings(found, labels)
+    return pd.concat(draws, axis=1, names=list(labels.names))
+
+
+def _answers(
+    fit: ExtremesFit, wanted: dict[str, Any]
+) -> tuple[list[pd.DataFrame], dict[str, list[str]]]:
+    """Return tables for the rows that have an answer, and what the fit said."""
     tables, refusals = [], []
     with _LISTENING, warnings.catch_warnings(record=True) as heard:
         warnings.simplefilter("always", ExtrapolationWarning)
@@ -31,9 +57,7 @@ def levels_of(fit: ExtremesFit, wanted: dict[str, Any]) -> dict[str, Any]:
                     tables.append(fit.return_level(**one))
                 except InputError as error:
                     refusals.append(str(error))
-    table = pd.concat(tables) if tables else pd.DataFrame()
-    return {
-        "columns": {str(name): values.tolist() for name, values in table.items()},
+    return tables, {
         "warnings": [str(each.message) for each in heard if each.category is ExtrapolationWarning],
         "refusals": refusals[:1],
     }

@@ -1,6 +1,6 @@
 """The results of many series, labelled as their data were."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,11 +11,12 @@ import pandas as pd
 from pystanevt import plots
 from pystanevt.errors import InputError
 from pystanevt.extremes.models.base import ExtremesModel
+from pystanevt.extremes.models.thresholds import ThresholdModel
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows, has_column
 from pystanevt.many.batches import run_job
 from pystanevt.many.job import Job, Outcome
-from pystanevt.many.levels import pass_on_warnings
+from pystanevt.many.levels import draws_of_levels, pass_on_warnings
 from pystanevt.many.sources import Source
 from pystanevt.many.workers import Workers
 from pystanevt.model import AnyModel
@@ -35,9 +36,15 @@ def wanted_levels(
     if "period" in source.labels.names:
         raise InputError("Return levels have their own 'period'. Rename the one in by.")
     rows = None if at is None else as_rows(at, "at").drop_duplicates(ignore_index=True)
-    if missing := [
-        name for name in model.settings.covariates if rows is None or not has_column(rows, name)
-    ]:
+    covariates, of_peaks = model.settings.covariates, isinstance(model, ThresholdModel)
+    if isinstance(at, Mapping) and covariates:
+        threshold = getattr(model, "threshold", None)
+        others = ["year", *([threshold] if isinstance(threshold, str) else [])] if of_peaks else []
+        options.check_known("covariate", at, dict.fromkeys(covariates + others))
+    # Only a series' own fit can tell whether a covariate is a season, which may be left out.
+    has_seasons = of_peaks or model.settings.blocks_per_year > 1
+    needed = [name for name in covariates if name == "year" or not has_seasons]
+    if missing := [name for name in needed if rows is None or not has_column(rows, name)]:
         raise InputError(
             f"The levels depend on {options.listing(missing)}. Say where you want them with at=."
         )
@@ -101,13 +108,18 @@ class ManyFits:
         """
         return self._source.present(self._summary.copy(), ["parameter"])
 
-    def return_level(self, periods: Any, *, at: Any = None, interval: float = 0.95) -> Any:
+    def return_level(
+        self, periods: Any, *, at: Any = None, interval: float = 0.95, per_draw: bool = False
+    ) -> Any:
         """Return `ExtremesFit.return_level` for each series that has draws.
 
         Parameters
         ----------
         periods, at, interval
             As there. Unless they were given to `fit_many`, a large run is fitted again.
+        per_draw : bool
+            Return the draws as a DataFrame, with a row for each ``(chain, draw)``, and columns by
+            series, covariates and period. It needs a run that has kept its fits.
 
         Returns
         -------
@@ -116,11 +128,21 @@ class ManyFits:
             lacks only the rows that it cannot answer, such as a level that it has not seen.
         """
         wanted = wanted_levels(self.model, self._source, periods, at, interval)
+        kept = all(outcome.fit or "summary" not in outcome.record for outcome in self._outcomes)
+        if options.flag("per_draw", per_draw):
+            if not kept:
+                raise InputError(
+                    "This run has not kept its draws, since it is large or was resumed from a "
+                    "checkpoint. Ask one series at a time: many[label].return_level(..., "
+                    "per_draw=True)."
+                )
+            fits = [outcome.fit for outcome in self._outcomes]
+            return draws_of_levels(fits, wanted, self._source.labels)
         known = self._job.levels
         job = replace(self._job, levels=wanted, room=0)
         if known and _same_request(known, wanted):
             found = [outcome.record.get("levels") for outcome in self._outcomes]
-        elif all(outcome.fit or "summary" not in outcome.record for outcome in self._outcomes):
+        elif kept:
             found = [job.levels_of(outcome.fit) for outcome in self._outcomes]
         else:
             found = [
@@ -232,11 +254,14 @@ class ManyFits:
         present = {place: table for place, table in enumerate(tables) if table}
         if not present:
             raise InputError("No series has that result. Ask one series' fit for it, to see why.")
-        names = list(next(iter(present.values())))
-        columns = {
-            name: [value for table in present.values() for value in table[name]] for name in names
-        }
-        places = np.repeat(list(present), [len(table[names[0]]) for table in present.values()])
+        # A threshold is a covariate only in the series in which it varies.
+        columns: dict[str, list[Any]] = {name: [] for name in max(present.values(), key=len)}
+        places = []
+        for place, table in present.items():
+            count = len(next(iter(table.values())))
+            places += [place] * count
+            for name, values in columns.items():
+                values += table.get(name, [np.nan] * count)
         return pd.DataFrame(columns, self._source.labels[places])
 
     def _tidy(self, result: Any) -> tuple[pd.DataFrame, str]:

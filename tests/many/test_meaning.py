@@ -88,3 +88,34 @@ def test_each_series_table_keeps_its_meaning():
         source = source_of(data, "site", pse.GEV("y ~ 1"), None)
         for rows in (source.table(1), *dict(source.tables()).values()):
             assert rows.attrs == table.attrs
+
+
+def test_a_season_may_be_left_out_as_in_one_fit():
+    data = DATA.assign(year=np.arange(120) // 4 + 1960, site="A", phase=["wet", "dry"] * 60)
+    model = pse.GEV("y ~ phase", blocks_per_year=4)
+    many = pse.fit_many(model, data, by="site", seed=1, periods=100, draws=250)
+    assert_frame_equal(many.return_level(100).reset_index(drop=True), many["A"].return_level(100))
+    with pytest.raises(pse.InputError, match="Did you mean 'phase'"):
+        many.return_level(100, at={"phaze": "wet"})
+
+
+def test_the_draws_of_levels_are_those_of_each_fit(many, tmp_path):
+    asked = {"periods": [10, 100], "at": {"phase": ["ElNino", "Neutral"]}, "per_draw": True}
+    with pytest.warns(UserWarning, match="left out, in 1 series, such as 'B'"):
+        draws = many.return_level(**asked)
+    assert (draws.columns.names, draws.shape[1]) == (["site", "phase", "period"], 6)
+    assert draws["A"].to_dict() == many["A"].return_level(**asked).to_dict()
+    for _ in range(2):
+        resumed = pse.fit_many(many.model, DATA, by="site", seed=1, checkpoint=tmp_path)
+    with pytest.raises(pse.InputError, match=r"not kept its draws.*many\[label\]"):
+        resumed.return_level(**asked)
+    np.testing.assert_array_equal(resumed["A"].return_level(**asked), draws["A"])
+
+
+def test_a_threshold_may_vary_in_only_some_series():
+    days = pd.DataFrame({"date": pd.date_range("2000", periods=2000), "site": "A", "u": 2.0})
+    days["y"] = np.random.default_rng(0).exponential(size=2000)
+    data = pd.concat([days.assign(u=2 + days.index % 2), days.assign(site="B")])
+    many = pse.fit_many(pse.GPD("y ~ 1", threshold="u"), data, by="site", seed=1, draws=250)
+    found = many.return_level(10, at={"u": 2})["median"]
+    assert list(found) == [many[s].return_level(10, at={"u": 2})["median"].item() for s in "AB"]

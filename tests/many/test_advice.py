@@ -1,0 +1,80 @@
+"""Each refusal's way out is followed as it is written, and gives what clean data give."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pystanevt as pse
+from tests.many.stations import MODEL, stations
+
+DATA = stations(2).query("year > 1995").reset_index(drop=True)
+GRID = DATA.set_index(["site", "year"])["y"].to_xarray()
+STRAY = pd.concat([DATA, pd.DataFrame({"year": [2000], "y": [30.0]})], ignore_index=True)
+
+
+def run(data=DATA, by="site", **settings):
+    return pse.fit_many(MODEL, data, by=by, seed=1, draws=250, **settings)
+
+
+@cache
+def clean():
+    return run()
+
+
+def levels(many):
+    return np.ravel(many.return_level(100, at={"year": 2020})["median"])
+
+
+def named(name, **settings):
+    return run(DATA.rename(columns={"site": name}), name, **settings)
+
+
+@pytest.mark.parametrize(
+    ("words", "slip", "mended"),
+    [
+        ('like "station"', lambda: run(by=None), clean),
+        ("Rename that one", lambda: named("parameter"), lambda: named("gauge")),
+        ("Rename the one in by", lambda: named("period", periods=100), lambda: named("era")),
+        ("with at=", lambda: run(periods=100), lambda: run(periods=100, at={"year": 2020})),
+        ("or drop them", lambda: run(STRAY), lambda: run(STRAY.dropna(subset="site"))),
+        ("every dimension but", lambda: run(GRID, ["site", "year"]), lambda: run(GRID)),
+        (
+            "Unstack it",
+            lambda: run(GRID.expand_dims(z=1).stack(cell=["site", "z"]), "cell"),
+            lambda: run(GRID.expand_dims(z=1).stack(cell=["site", "z"]).unstack().squeeze("z")),
+        ),
+        (
+            "Make them differ",
+            lambda: run(GRID.assign_coords(site=["s00", "s00"])),
+            lambda: run(GRID.assign_coords(site=["s00", "s01"])),
+        ),
+    ],
+)
+def test_the_advice_gives_the_same_levels(words, slip, mended):
+    with pytest.raises(pse.InputError, match=words):
+        slip()
+    np.testing.assert_allclose(levels(mended()), levels(clean()))
+
+
+def test_the_advice_on_plots_draws_the_medians():
+    many, medians = clean(), clean().summary().xs("shape", level="parameter")["q50"]
+    with pytest.raises(pse.InputError, match='x="lon", y="lat"'):
+        many.plot_map("shape")
+    np.testing.assert_allclose(many.plot_map("shape", x="lon", y="lat").data["median"], medians)
+    for result, words in (("rows", "Name a parameter"), ([1, 2], "a parameter's name")):
+        with pytest.raises(pse.InputError, match=words):
+            many.plot_intervals(result)
+    np.testing.assert_allclose(
+        np.sort(many.plot_intervals("shape").data["median"]), np.sort(medians)
+    )
+
+
+def test_a_damaged_checkpoint_is_mended_by_deleting_the_file(tmp_path):
+    run(checkpoint=tmp_path)
+    (batch := next(tmp_path.glob("batch-*"))).write_text("{")
+    with pytest.raises(pse.InputError, match=f"{batch.name} is damaged.*Delete it"):
+        run(checkpoint=tmp_path)
+    batch.unlink()
+    np.testing.assert_allclose(levels(run(checkpoint=tmp_path)), levels(clean()))
