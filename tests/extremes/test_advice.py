@@ -265,3 +265,20 @@ def test_the_maxima_of_months_need_their_number_in_a_year():
         gev(months)
     found = pse.GEV("y ~ 1", blocks_per_year=12).fit(months, **QUICK).return_level(10).iloc[0]
     assert found["lower"] < genextreme.ppf(0.9 ** (1 / 365.25), 0, 10) < found["upper"]
+
+
+def test_peaks_alone_are_left_out_one_by_one():
+    model = pse.GPD("y ~ 1", threshold=15, years=20)
+    with pytest.raises(pse.InputError, match=r"Use fit\.loo\(\)"):
+        model.layout(PLAIN, None)
+    assert model.fit(PLAIN, **QUICK).loo().pointwise.shape[0] == len(PLAIN)
+
+
+def test_data_are_simulated_once_the_rate_follows_the_formula():
+    def simulated(**rate):
+        fit = pse.GPD("y ~ year", threshold=13, **rate).fit(TABLE, **QUICK)
+        return len(fit.predictor.simulated_data(0, np.random.default_rng(0))) / len(fit.data)
+
+    with pytest.raises(pse.InputError, match="Leave rate= out"):
+        simulated(rate="~ 1")
+    assert simulated() == pytest.approx(1, abs=0.2)

@@ -78,3 +78,17 @@ def test_a_damaged_checkpoint_is_mended_by_deleting_the_file(tmp_path):
         run(checkpoint=tmp_path)
     batch.unlink()
     np.testing.assert_allclose(levels(run(checkpoint=tmp_path)), levels(clean()))
+
+
+def test_a_chain_takes_an_array_as_a_table():
+    array, model = (
+        (GRID.median() < GRID).rename("high"),
+        pse.MarkovChain([False, True], state="high", time="year"),
+    )
+    with pytest.raises(pse.InputError, match=r"\.to_dataframe\(\)"):
+        pse.fit_many(model, array, by="site")
+    found, expected = (
+        pse.fit_many(model, data, by="site", seed=1, draws=250).summary()["q50"]
+        for data in (array.to_dataframe(), DATA.assign(high=DATA["y"] > DATA["y"].median()))
+    )
+    np.testing.assert_allclose(found, expected)
