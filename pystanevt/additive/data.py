@@ -62,7 +62,10 @@ class Record:
 @stored
 @dataclass(frozen=True)
 class AdditiveData:
-    """``rows`` are all the clean rows, and ``table`` holds rho, sigma and the smooths' sds."""
+    """``rows`` are all the clean rows, and ``table`` holds rho, sigma and the smooths' sds.
+
+    With ``scored_one_step``, the criteria predict each row from those before it only.
+    """
 
     rows: pd.DataFrame
     record: Record
@@ -70,6 +73,7 @@ class AdditiveData:
     table: ParameterTable
     stated: dict[str, Prior]
     priors: dict[str, Prior]
+    scored_one_step: bool = False
 
     @classmethod
     def read(

@@ -127,8 +127,7 @@ class GaussianAR1(Model[AdditiveData, AdditiveFit["GaussianAR1"]]):
             for basis, block in zip(design.bases, design.blocks, strict=True)
         )
         regression = Regression(design, coefficients, sds, errors, bends)
-        # Files of format 1 hold no estimate.
-        at = draws.averages if "root" in draws.averages else self.problem(prepared).estimate
+        at = draws.averages
         at_mode = AR1(at["sigma"], at["rho"])
         residuals = FitResiduals(prepared, at_mode, at["coefficients"], at["root"])
         return AdditiveFit(self, prepared, run, AdditivePredictor(prepared, regression, residuals))

@@ -1,5 +1,6 @@
 """Additive fits of format 1."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pandas as pd
 from pystanevt.additive.data import AdditiveData, Record
 from pystanevt.additive.models import GaussianAR1
 from pystanevt.formula.parser import parse
+from pystanevt.inference.sampling import Run
 from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.columns import labels, parse_numbers
 from pystanevt.inputs.dates import dates
@@ -34,4 +36,11 @@ def prepared(model: GaussianAR1, rows: pd.DataFrame, state: dict[str, Any]) -> A
     record = Record.of(calendar, calendar.arrange(rows), frame)
     # The design is not `continued`: these fits forecast along a straight line.
     design = design.with_ranges(record.frame)
-    return AdditiveData.build(rows, record, design, stated, state["priors"]["rho"])
+    built = AdditiveData.build(rows, record, design, stated, state["priors"]["rho"])
+    return replace(built, scored_one_step=True)
+
+
+def with_estimate(model: GaussianAR1, data: AdditiveData, run: Run) -> Run:
+    """Return the run with the estimate at the mode, which the residual checks start from."""
+    estimate = model.problem(data, prior_only=run.prior_only).estimate
+    return replace(run, draws=replace(run.draws, averages={**run.draws.averages, **estimate}))

@@ -47,4 +47,6 @@ def from_format_1(contents: dict[str, Any]) -> dict[str, Any]:
     statistics, provenance = contents["statistics"], contents["provenance"]
     run = Run(contents["method"], draws, statistics, diagnostics, provenance)
     prepared = prepare(model, contents["data"], contents["state"] | {"notes": diagnostics.notes})
+    if kind is GaussianAR1:
+        run = additive.with_estimate(model, prepared, run)
     return {"model": model, "prepared": prepared, "run": run}

@@ -89,8 +89,11 @@ class AdditivePredictor(ContinuousPredictor):
 
     @property
     def predicts(self) -> str:
-        serial = self.regression.errors.correlation_time().any()
-        return "each row, from the rows on both sides of it" if serial else "each row"
+        if not self.regression.errors.correlation_time().any():
+            return "each row"
+        if self.prepared.scored_one_step:
+            return "each row, one step ahead of the row before it"
+        return "each row, from the rows on both sides of it"
 
     def observed(self) -> pd.Series:
         return self.prepared.record.frame[self.prepared.formula.response]
@@ -103,6 +106,8 @@ class AdditivePredictor(ContinuousPredictor):
         return pd.DataFrame({"~value": prepared.y, **places, "position": order})
 
     def log_likelihood(self, terms: np.ndarray) -> np.ndarray:
+        if self.prepared.scored_one_step:
+            return self._one_step(terms).log_pdf(self.prepared.y[terms, None])
         # A smooth learns from both sides of a row that is left out, so the errors must too.
         record, errors = self.prepared.record, self.regression.errors
         run = slice(max(terms[0] - errors.memory, 0), terms[-1] + 1 + errors.memory)
