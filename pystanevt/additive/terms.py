@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pystanevt import plots
+from pystanevt.additive.cycle_axis import CycleAxis
 from pystanevt.additive.predictor.regression import simultaneous_multiple, widened
 from pystanevt.additive.predictor.rows import AdditiveParts
 from pystanevt.additive.problem.ar1 import AR1Problem
@@ -58,7 +59,8 @@ def terms(
     Returns
     -------
     pandas.DataFrame
-        ``term covariate x level median lower upper``. Dates are in years.
+        ``term covariate x level median lower upper``. Dates are in years. A cycle of under four
+        weeks is in hours or days from a midnight, which ``covariate`` names.
     """
     curves = [_curve(fit, effect, points, slope=False) for effect in _effects(fit, which)]
     if options.flag("per_draw", per_draw):
@@ -87,8 +89,8 @@ def derivatives(
     Returns
     -------
     pandas.DataFrame
-        The columns of `terms`, in the response's units for one unit of the covariate (a year,
-        for dates); ``p_rising``; and ``direction``, which is ``"rising"`` or ``"falling"``
+        The columns of `terms`, in the response's units for one unit of the covariate (that of
+        ``x``); ``p_rising``; and ``direction``, which is ``"rising"`` or ``"falling"``
         where the band leaves out zero, and otherwise ``"unclear"``.
     """
     design = fit.prepared.mean.design
@@ -171,7 +173,7 @@ def plot_terms(
     """
     table = terms(fit, which, interval=interval, simultaneous=simultaneous)
     title = f"Effect on {fit.prepared.formula.response}"
-    return plots.additive.terms(table, title, interval, simultaneous)
+    return plots.additive.terms(_with_units(fit, table), title, interval, simultaneous)
 
 
 def plot_derivatives(
@@ -190,7 +192,16 @@ def plot_derivatives(
     """
     table = derivatives(fit, which, interval=interval, simultaneous=simultaneous)
     title = f"Slope of {fit.prepared.formula.response}"
-    return plots.additive.terms(table, title, interval, simultaneous)
+    return plots.additive.terms(_with_units(fit, table), title, interval, simultaneous)
+
+
+def _with_units(fit: AdditiveParts, table: pd.DataFrame) -> pd.DataFrame:
+    """Put a cycle's unit in its panel's title, if the panels cannot share a label."""
+    if table["covariate"].nunique() == 1:
+        return table
+    effects, frame = fit.prepared.mean.design.effects, fit.prepared.record.frame
+    titles = {e.name: f"{e.name}, in {a.unit}" for e in effects if (a := CycleAxis.of(e, frame))}
+    return table.replace({"term": titles})
 
 
 def _effects(fit: AdditiveParts, which: Terms) -> list[Effect]:
@@ -225,7 +236,9 @@ def _along_expression(fit: AdditiveParts, effect: Effect) -> tuple[Design, pd.Da
     return design, frame, replace(effect, covariates=[x.name], basis=plain)
 
 
-def _grid(design: Design, frame: pd.DataFrame, effect: Effect, points: int) -> pd.DataFrame:
+def _grid(
+    design: Design, frame: pd.DataFrame, effect: Effect, points: int, axis: CycleAxis | None
+) -> pd.DataFrame:
     """Return rows in which a term's covariates vary, and all others are typical."""
     basis = effect.basis
     values = typical_values(frame.drop(columns=design.formula.response).head(100_000))
@@ -237,7 +250,7 @@ def _grid(design: Design, frame: pd.DataFrame, effect: Effect, points: int) -> p
         low, high = x.min(), x.max()
         period = basis.smooth.period if basis and basis.smooth.variables[0].name == along else None
         if period and high - low > 2 * period:  # show one cycle
-            low = period * np.ceil(low / period)
+            low = axis.origin if axis else period * np.ceil(low / period)
             high = low + period
         del values[along]  # so that it comes last, and varies fastest
         values[along] = np.linspace(low, high, points)
@@ -247,13 +260,14 @@ def _grid(design: Design, frame: pd.DataFrame, effect: Effect, points: int) -> p
 def _curve(fit: AdditiveParts, effect: Effect, points: int, *, slope: bool) -> Curve:
     design, frame, effect = _along_expression(fit, effect)
     along = _along(design, effect)
-    grid = _grid(design, frame, effect, options.whole("points", points, 2, 10_000))
+    axis = CycleAxis.of(effect, frame)
+    grid = _grid(design, frame, effect, options.whole("points", points, 2, 10_000), axis)
     columns = design.full_matrix(grid)
     if slope and along:
         x = grid[along].to_numpy()
         left, right = (np.clip(x + side * np.ptp(x), x.min(), x.max()) for side in (-1e-5, 1e-5))
         low, high = (design.full_matrix(grid.assign(**{along: at})) for at in (left, right))
-        columns = (high - low) / (right - left)[:, None]
+        columns = (high - low) / (right - left)[:, None] / (axis.per_year if axis else 1)
     factors = [name for name in effect.covariates if name in design.levels]
     labels: dict[str, Any] = {
         "term": effect.name,
@@ -261,6 +275,8 @@ def _curve(fit: AdditiveParts, effect: Effect, points: int, *, slope: bool) -> C
         "x": grid[along] if along else np.nan,
         "level": [":".join(row) for row in grid[factors].to_numpy(str)],
     }
+    if axis:
+        labels |= {"covariate": axis.label, "x": (grid[along] - axis.origin) * axis.per_year}
     coefficients = fit.predictor.regression.coefficients[effect.places]
     return pd.DataFrame(labels), columns[:, effect.places] @ coefficients
 

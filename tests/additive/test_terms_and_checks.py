@@ -129,3 +129,19 @@ def test_the_checks_say_which_assumption_fails(fault):
 )
 def test_plots_use_the_users_names(fit, plot, text):
     assert text in drawn_texts(plot(fit))
+
+
+@pytest.mark.parametrize(
+    ("period", "freq", "unit", "length"), [("1 day", "h", "hours", 24), ("7 days", "7h", "days", 7)]
+)
+def test_a_short_cycle_on_dates_is_in_hours_or_days(period, freq, unit, length):
+    when = pd.date_range("2021-03-01 05:00", periods=200, freq=freq)
+    angle = (when - pd.Timestamp("2021-03-01")) / pd.Timedelta(period) * 2 * np.pi
+    data = pd.DataFrame({"t": when, "y": np.random.default_rng(0).normal(np.sin(angle), 0.05)})
+    model = pse.GaussianAR1(f"y ~ s(t, bs='cc', period='{period}')", rho=0)
+    fit = model.fit(data, seed=1, method="importance", draws=100)
+    curve, slope, speed = fit.terms(), fit.derivatives(), 2 * np.pi / length
+    assert set(curve["covariate"]) == {f"{unit} from 2021-03-01 00:00"}
+    np.testing.assert_allclose(curve["x"], np.linspace(0, length, 200), atol=1e-6)
+    np.testing.assert_allclose(curve["median"], np.sin(speed * curve["x"]), atol=0.07)
+    np.testing.assert_allclose(slope["median"] / speed, np.cos(speed * slope["x"]), atol=0.15)
