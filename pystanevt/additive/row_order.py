@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
+from pystanevt.inputs.columns import by_position
 from pystanevt.inputs.dates import dates, looks_like_dates
 from pystanevt.inputs.timeline import Timeline
 
@@ -11,6 +12,7 @@ from pystanevt.inputs.timeline import Timeline
 def check_row_order(data: pd.DataFrame, covariates: list[str], timeline: Timeline) -> None:
     """Refuse a table that has dates, unless one column of them rises within each series."""
     unsorted = []
+    data = by_position(data)  # the dates may be in the index
     for name in sorted(data.columns.unique(), key=lambda name: name not in covariates):
         values = data.loc[:, [name]].iloc[:, 0]
         if not looks_like_dates(values):

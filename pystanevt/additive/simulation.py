@@ -11,6 +11,7 @@ from pystanevt.additive.predictor.neighbours import Neighbours
 from pystanevt.additive.predictor.regression import NUMBERS_AT_ONCE, Regression
 from pystanevt.additive.predictor.rows import AdditiveParts
 from pystanevt.chunks import chunks
+from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.timeline import Timeline
 from pystanevt.results.tables import labelled_samples
@@ -53,6 +54,8 @@ def simulate(
     xarray.DataArray
         Dimensions ``(sample, row)``, labelled with the index of ``new``.
     """
+    if kind == "mean" and rho is not None:
+        raise InputError('rho is for the errors, and kind="mean" has none. Leave rho= out.')
     predictor, rng = fit.predictor, options.generator(seed)
     table, whole = predictor.table(new), predictor.regression
     rows, given = predictor.read_for(table, kind)
