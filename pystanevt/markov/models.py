@@ -99,7 +99,9 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
         elif self.prior is not None:
             table = square_table("prior", self.prior, self.states)
             self._set(prior=tuple(map(tuple, table.tolist())))
-        if any(isinstance(move, str) or np.shape(move) != (2,) for move in self.forbidden):
+        if not isinstance(self.forbidden, Iterable) or any(
+            np.shape(move) != (2,) for move in self.forbidden
+        ):
             raise InputError('forbidden must list pairs of states, like [("ill", "well")].')
         absorbing = self.absorbing if np.ndim(self.absorbing) else [self.absorbing]
         self._set(forbidden=tuple(map(self._own_labels, self.forbidden)))

@@ -1,5 +1,6 @@
 """What follows from the transition kernel, worked out for each draw."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -264,7 +265,15 @@ def difference(
         raise InputError("other must be the fit of a Markov chain with the same states.")
     if not np.isclose(theirs.clock.step, own.clock.step, rtol=0.01):
         steps = " and ".join(data.clock.describe(data.time_name) for data in (own, theirs))
-        raise InputError(f"The fits have steps of {steps}. Give both models the same step=.")
+        raise InputError(
+            f"The fits have steps of {steps}. If their times are rounded, give both models the "
+            "shorter step as step=. Otherwise give both the longer one, and keep only the rows "
+            "whose times fall on it."
+        )
+    try:
+        inspect.signature(function).bind(fit, **arguments)
+    except TypeError as error:
+        raise InputError(f"These are not the arguments of {quantity}(): {error}.") from None
     first, second = (function(each, per_draw=True, **arguments) for each in (fit, other))
     # Two fits with one seed have related draws, which would understate the spread.
     shuffled = np.resize(np.random.default_rng(fit.run.seed).permutation(len(second)), len(first))

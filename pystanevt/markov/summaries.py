@@ -163,6 +163,8 @@ def plot_sequence(fit: ChainParts, series: Any = None) -> "ggplot":
     settings, rows = fit.prepared.settings, fit.prepared.rows
     if fit.prepared.of_pairs:
         raise InputError("Only a fit of sequences has one to show; this one is of pairs.")
+    if series is not None and not settings.series:
+        raise InputError("This fit has only one series. Leave series= out.")
     table = pd.DataFrame({"state": rows[settings.state].array, "series": ""})
     calendar = fit.prepared.calendar
     table["time"] = rows[settings.time].array if settings.time else calendar.positions(rows)

@@ -49,4 +49,6 @@ def from_format_1(contents: dict[str, Any]) -> dict[str, Any]:
     prepared = prepare(model, contents["data"], contents["state"] | {"notes": diagnostics.notes})
     if kind is GaussianAR1:
         run = additive.with_estimate(model, prepared, run)
+    elif kind is MarkovChain and not run.prior_only:
+        diagnostics.notes.extend(prepared.unchecked)
     return {"model": model, "prepared": prepared, "run": run}

@@ -11,6 +11,18 @@ from pystanevt.markov.data.settings import ChainSettings
 from pystanevt.markov.prior import square_table
 
 _NAMES_OF_COUNTS = {"n", "size", "count", "counts", "freq", "frequency", "weight", "weights"}
+_NAMES_OF_GAPS = {
+    "gap",
+    "gaps",
+    "dt",
+    "lag",
+    "elapsed",
+    "steps",
+    "days",
+    "weeks",
+    "months",
+    "years",
+}
 
 
 def read_pairs(settings: ChainSettings, data: pd.DataFrame) -> pd.DataFrame:
@@ -26,6 +38,8 @@ def read_pairs(settings: ChainSettings, data: pd.DataFrame) -> pd.DataFrame:
         if (wrong := ~(clean["gap"] > 0)).any():
             where = cite(column(data, "gap"), wrong)
             raise InputError(f"Column 'gap' must hold positive numbers, but has {where}.")
+    else:
+        _refuse_unread_gaps(settings, data)
     if settings.count is not False and has_column(data, name := settings.count or "count"):
         clean["count"] = _counts(column(data, name))
     return pd.DataFrame(clean, index=data.index)
@@ -39,14 +53,14 @@ def refuse_unread_counts(settings: ChainSettings, data: pd.DataFrame, pairs: pd.
         return
     read = ("from", "to", "gap", settings.time, settings.series)
     unused = [str(name) for name in data.select_dtypes("number") if name not in read]
-    suspects = [name for name in unused if name.lower() in _NAMES_OF_COUNTS]
+    suspects = [str(name) for name in data if name not in read and _plain(name) in _NAMES_OF_COUNTS]
     if unused and not suspects and not pairs.duplicated().any():
         suspects = unused
     if suspects:
         raise InputError(
             f"Each pair would count once, and the column {suspects[0]!r} would be ignored. If it "
-            f"holds the number of such moves, pass count={suspects[0]!r}. If each row is one "
-            "move, pass count=False."
+            f"holds the number of such moves, give the model count={suspects[0]!r}. If each row "
+            "is one move, give it count=False."
         )
 
 
@@ -59,6 +73,20 @@ def pairs_of_counts(settings: ChainSettings, table: pd.DataFrame) -> pd.DataFram
     counts = square_table("A table of counts", table, settings.states).ravel()
     pairs = {"from": np.repeat(texts, len(texts)), "to": texts * len(texts)}
     return pd.DataFrame(pairs).assign(gap=settings.step or 1, count=counts)
+
+
+def _refuse_unread_gaps(settings: ChainSettings, data: pd.DataFrame) -> None:
+    for name in data:
+        if _plain(name) in _NAMES_OF_GAPS and name not in (settings.time, settings.series):
+            raise InputError(
+                f"Each pair would have a gap of 1, and the column {name!r} would be ignored. If it "
+                f"holds the time between the two states, use data.rename(columns={{{name!r}: "
+                "'gap'}). If every gap is 1, use data.assign(gap=1)."
+            )
+
+
+def _plain(name: Any) -> str:
+    return str(name).strip().lower()
 
 
 def _counts(given: pd.Series) -> np.ndarray:

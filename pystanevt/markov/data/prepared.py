@@ -20,7 +20,7 @@ from pystanevt.markov.prior import default_prior, marginal_shapes
 from pystanevt.priors import Beta, Fixed, Prior
 from pystanevt.stored import stored
 
-_MOVES_SEARCHED = 20_000
+_MOVES_SEARCHED, _FEWEST_MOVES_CHECKED = 20_000, 20
 _READ_AS_MISSING = {"None", "NA", "N/A", "n/a", "null", "NULL"}
 
 
@@ -102,6 +102,17 @@ class ChainData:
     def of_pairs(self) -> bool:
         """Whether the rows are pairs and not sequences."""
         return self.settings.holds_pairs(self.rows)
+
+    @property
+    def unchecked(self) -> list[str]:
+        """A note if the checks of fit cannot be made, so that a pass claims no more than it did."""
+        if self.of_pairs:
+            why = "That needs the sequences, as pairs and counts do not show the moves' order."
+        elif len(self.moves) < _FEWEST_MOVES_CHECKED:
+            why = f"That needs {_FEWEST_MOVES_CHECKED} moves or more."
+        else:
+            return []
+        return [f"The draws were checked, but not whether one Markov chain suits the data. {why}"]
 
     @property
     def calendar(self) -> Calendar:

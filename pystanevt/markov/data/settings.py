@@ -118,7 +118,8 @@ class ChainSettings:
         if steps.max(initial=0) > MAX_GAP:
             raise InputError(
                 f"The gap before {place(int(steps.argmax()))} is {steps.max():,.0f} steps of "
-                f"{step}, and the limit is {MAX_GAP:,}. Check that time, or use a longer step."
+                f"{step}, and the limit is {MAX_GAP:,}. Check that time, or give a longer step= "
+                "with round_times=True."
             )
         return np.maximum(steps.round(), 1).astype(np.int64)
 

@@ -11,6 +11,7 @@ from pystanevt.errors import InputError
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.inputs.columns import label_codes
 from pystanevt.markov.data.moves import Moves, refuse_impossible
+from pystanevt.markov.data.pairs import refuse_unread_counts
 from pystanevt.markov.data.prepared import ChainData
 from pystanevt.markov.kernels.base import Kernel
 from pystanevt.markov.kernels.steps import DirichletKernel
@@ -86,8 +87,11 @@ class ChainPredictor(Predictor):
             rows = self.history.read(test)
             if not len(moves := self.history.moves(rows).complete()):
                 raise InputError(
-                    "test has no transition: no row has both a state and one before it."
+                    "test has no transition: no row has both a state and one before it. If it "
+                    "is a K x K table of counts, pass its pairs: fit.model.fit(test).data."
                 )
+            if settings.holds_pairs(rows) and settings.count is None:
+                refuse_unread_counts(settings, test, rows)
             if settings.of_changes and self.prepared.lacks_stays(rows, moves):
                 raise InputError(
                     "test is a log of changes, and scores need its stays too. Pass "

@@ -10,7 +10,6 @@ from pystanevt.markov.data.prepared import ChainData
 from pystanevt.markov.predictor.contrasts import Departure, Strata, departures
 
 _FALSE_ALARMS = 0.015  # shared among the checks
-_FEWEST_MOVES = 20
 # Of a longer record, so many evenly spaced stretches are checked.
 _STRETCHES, _STRETCH = 20, 2_500
 _MOST_SERIES_APART = 10
@@ -35,7 +34,7 @@ def misfits(prepared: ChainData) -> list[str]:
     """Return a sentence for each way in which the moves depart from one Markov chain."""
     found = _coarse_rounding(prepared)
     moves, settings = prepared.moves, prepared.settings
-    if len(moves) < _FEWEST_MOVES or prepared.of_pairs:
+    if prepared.unchecked:
         return found
     places = np.arange(len(moves))
     if len(moves) > _STRETCHES * _STRETCH:

@@ -209,7 +209,7 @@ class ChainProblem(Problem):
         return Draws(dict(zip(self.settings.names, cells, strict=True)))
 
     def _notes(self, prepared: ChainData) -> list[str]:
-        states, notes = self.settings.states, []
+        states, notes = self.settings.states, list(prepared.unchecked)
         ends = ["from", "to"] if prepared.of_pairs else [self.settings.state]
         if missing := int(prepared.rows[ends].isna().any(axis=1).sum()):
             notes.append(f"Left out {missing} row(s) where the state is missing.")
