@@ -41,6 +41,7 @@ def prepared(model: GaussianAR1, rows: pd.DataFrame, state: dict[str, Any]) -> A
 
 
 def with_estimate(model: GaussianAR1, data: AdditiveData, run: Run) -> Run:
-    """Return the run with the estimate at the mode, which the residual checks start from."""
-    estimate = model.problem(data, prior_only=run.prior_only).estimate
-    return replace(run, draws=replace(run.draws, averages={**run.draws.averages, **estimate}))
+    """Return the run with the estimate that the residual checks start from, and its notes."""
+    problem = model.problem(data, prior_only=run.prior_only)
+    draws = replace(run.draws, averages={**run.draws.averages, **problem.estimate})
+    return replace(run, draws=draws, diagnostics=replace(run.diagnostics, notes=problem.notes))

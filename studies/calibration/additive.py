@@ -33,6 +33,11 @@ def plain(rng: np.random.Generator, rows: int, rho: float) -> Case:
     return TREND, series(ar1_errors(rows, rho, rng))
 
 
+def random_walk(rng: np.random.Generator) -> Case:
+    """Return errors that have no fixed level."""
+    return TREND, series(rng.normal(size=100).cumsum())
+
+
 def sigmoid(rng: np.random.Generator) -> Case:
     """Return a short record that rises once."""
     curve = 2 / (1 + np.exp(-(np.arange(50) - 30) / 3.3))
@@ -67,6 +72,7 @@ def noisy(rng: np.random.Generator, rows: int) -> Case:
 
 TRUE: dict[str, Maker] = {
     "A line, 30 rows, rho 0.3": partial(plain, rows=30, rho=0.3),
+    "A line, 100 rows, rho 0.95": partial(plain, rows=100, rho=0.95),
     "A line, 1,000 rows, rho 0.95": partial(plain, rows=1000, rho=0.95),
     "A line, 4,000 rows, rho 0.7": partial(plain, rows=4000, rho=0.7),
     "A smooth, 50 rows, rho 0.5": sigmoid,
@@ -79,8 +85,12 @@ CLEAR: dict[str, Maker] = {
     "Measurement noise, 1,200 rows": partial(noisy, rows=1200),
     "30 subjects whose slopes differ": partial(subjects, count=30, visits=50, slope_sd=1),
 }
-# A true model whose record is only five correlation times long, which the verdict should say.
-SHORT: dict[str, Maker] = {"A line, 100 rows, rho 0.95": partial(plain, rows=100, rho=0.95)}
+# Records of five correlation times, of one, and of none. Each has a slope of zero.
+SHORT: dict[str, Maker] = {
+    "A line, 100 rows, rho 0.95": TRUE["A line, 100 rows, rho 0.95"],
+    "A line, 100 rows, rho 0.99": partial(plain, rows=100, rho=0.99),
+    "A random walk, 100 rows": random_walk,
+}
 UNCLEAR: dict[str, Maker] = {
     "A slow part of sd 0.23, 3,650 rows": partial(slow_part, rows=3650, sd=0.23),
     "Measurement noise, 120 rows": partial(noisy, rows=120),
@@ -97,11 +107,19 @@ def verdict(case: tuple[str, int]) -> dict[str, Any]:
     """Say whether a fit has a misfit. The draws play no part in that, so they are few."""
     name, seed = case
     rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
-    failed = ~quick_fit(*(TRUE | SHORT | CLEAR | UNCLEAR)[name](rng), 100).residual_checks()["ok"]
+    fit = quick_fit(*(TRUE | CLEAR | UNCLEAR)[name](rng), 100)
+    return {"flagged": bool(fit.diagnostics.misfits)}
+
+
+def short_record(case: tuple[str, int]) -> dict[str, Any]:
+    """Say what the verdict makes of a short record, and whether the slope's interval covers."""
+    name, seed = case
+    fit = quick_fit(*SHORT[name](np.random.default_rng([seed, zlib.crc32(name.encode())])), 250)
+    lower, upper = fit.draws()["beta[t]"].quantile([0.025, 0.975])
     return {
-        "flagged": failed.any(),
-        "short": failed["record length"],
-        "otherwise": failed.drop("record length").any(),
+        "flagged": bool(fit.diagnostics.misfits),
+        "short": not fit.residual_checks().at["record length", "ok"],
+        "covered": lower < 0 < upper,
     }
 
 
@@ -144,9 +162,12 @@ def rates() -> Iterator[Rate]:
         yield Rate(name, "false alarms", outcomes, most=0.02)
     yield Rate("All those true models", "false alarms", pd.concat(alarms), most=0.02)
     for name in SHORT:
-        found = verdicts(name)
-        yield Rate(name, "rightly called short", found["short"])
-        yield Rate(name, "false alarms of the other checks", found["otherwise"], most=0.02)
+        found = replicate(short_record, [(name, seed) for seed in range(DATA_SETS)])
+        yield Rate(name, "called short, in a note or a misfit", found["short"])
+        if name not in TRUE:
+            yield Rate(name, "misfits found", found["flagged"])
+        yield Rate(name, "95% intervals cover the slope", found["covered"])
+        yield Rate(name, "the same, where called short", found["covered"][found["short"]])
     for name in CLEAR:
         yield Rate(name, "misfits found", verdicts(name)["flagged"], least=0.8)
     for name in UNCLEAR:

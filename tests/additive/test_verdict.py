@@ -65,10 +65,28 @@ def test_a_true_model_has_no_misfit(name):
 
 def test_a_random_walk_is_too_short_and_its_changes_give_the_drift():
     data = study.series(np.random.default_rng(0).normal(0.1, 1, 200).cumsum())
-    assert "fit its changes" in fitted(study.TREND, data).diagnostics.misfits[0]
+    assert "fit its changes" in fitted(study.TREND, data).diagnostics.notes[0]
     changes = fitted(pse.GaussianAR1("y ~ 1"), data.diff())
     assert changes.diagnostics.misfits == []
     assert changes.draws()["beta[Intercept]"].std() == pytest.approx(200**-0.5, rel=0.2)
+
+
+def test_the_manuals_priors_allow_for_a_random_walk():
+    _, data = study.random_walk(np.random.default_rng(0))
+    prior = {"rho": pse.Beta(1, 0.5), "sigma": pse.Normal(0, 10 * data["y"].std())}
+    slopes = fitted(pse.GaussianAR1("y ~ t", time="t", prior=prior), data).draws()["beta[t]"]
+    assert slopes.std() == pytest.approx(100**-0.5, rel=0.3)
+
+
+def test_a_short_record_is_a_note_and_one_with_no_level_is_a_misfit():
+    fit = fitted(*study.plain(np.random.default_rng(0), 100, 0.95))
+    check = fit.residual_checks().loc["record length"]
+    assert not check["ok"]
+    assert (fit.diagnostics.misfits, fit.diagnostics.notes) == ([], [check["finding"]])
+    drifting = study.series(np.random.default_rng(0).normal(0.5, 1, 200).cumsum())
+    verdict = fitted(pse.GaussianAR1("y ~ 1"), drifting).diagnostics
+    assert "no fixed level, and" in verdict.misfits[-1]
+    assert verdict.notes == []
 
 
 def test_a_slow_part_is_found_and_averaging_mends_the_trends_interval():

@@ -186,25 +186,6 @@ def spread(whitened: Whitened, groups: np.ndarray, across: str, advice: str) -> 
     )
 
 
-def record_length(errors: ErrorProcess, record: Record) -> Finding:
-    """Compare the correlation time with the record's length. The errors may be a random walk."""
-    # Errors that alternate in sign do not hide the mean, however long they are correlated.
-    persistent = errors.conditional([-np.ones(1)])[0][0].item() > 0
-    time = errors.correlation_time().item() if persistent else 0.0
-    # Each series is worth one independent value, however short it is.
-    gaps = record.gaps
-    count = len(record.steps) - len(gaps) - 1 + np.minimum(gaps / max(time, 1e-300), 1).sum()
-    return Finding.of(
-        count,
-        np.nan,
-        count < 10 and bool((gaps < time).any()),
-        "The record is not short for its correlation time.",
-        f"The record is only {count:.1f} correlation times long, so the mean can hardly be told "
-        "from the errors, and a trend's interval may be too narrow. Use a longer record; or, if "
-        "the series wanders with no fixed level, fit its changes from row to row.",
-    )
-
-
 def basis_size(
     basis: Basis, record: Record, whitened: Whitened, errors: ErrorProcess, tests: int
 ) -> Finding | None:

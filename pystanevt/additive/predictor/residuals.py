@@ -11,6 +11,7 @@ from pystanevt.additive.errors.base import ErrorProcess
 from pystanevt.additive.predictor import misfit
 from pystanevt.additive.predictor.regression import NUMBERS_AT_ONCE
 from pystanevt.additive.predictor.whitened import Whitened
+from pystanevt.additive.record_length import RecordLength
 from pystanevt.chunks import chunks
 from pystanevt.inputs.columns import label_codes
 from pystanevt.protocols import MOST_REPLICATED_ROWS
@@ -59,12 +60,13 @@ class FitResiduals:
         record, bases = prepared.record, prepared.mean.design.bases
         series, held = record.timeline.series, prepared.table.blocks["rho"][0].fixed
         advice = "Leave out rho=, so that it is estimated." if held else ""
+        length = self._length
         found = self._slopes() | {
             "autocorrelation": misfit.autocorrelation(whitened, series, advice),
             "slow variation": misfit.slow_variation(whitened, series, advice),
             "tails": misfit.tails(whitened),
             "spread by fitted value": self._spread_by_fitted_value(),
-            "record length": misfit.record_length(self.errors, record),
+            "record length": misfit.Finding(length.count, np.nan, not length.short, length.finding),
         }
         if prepared.series:
             advice = "Fit them one by one."
@@ -73,6 +75,16 @@ class FitResiduals:
             if finding := misfit.basis_size(basis, record, whitened, self.errors, len(bases)):
                 found[f"basis of {basis.name}"] = finding
         return found
+
+    @property
+    def misfits(self) -> list[str]:
+        """The findings of the checks that fail, but for one that the verdict has as a note."""
+        failed = (check.finding for check in self.checks.values() if not check.ok)
+        return [finding for finding in failed if finding not in self._length.notes]
+
+    @cached_property
+    def _length(self) -> RecordLength:
+        return RecordLength.of(self.errors, self.prepared.record)
 
     def _spread_by_fitted_value(self) -> misfit.Finding:
         groups, advice = equal_groups(self.curve[0]), "See plot_residual_spread."

@@ -135,7 +135,7 @@ class AdditivePredictor(ContinuousPredictor):
         return Residuals(self.residuals.table["whitened"], "normal")
 
     def misfits(self) -> list[str]:
-        return [check.finding for check in self.residuals.checks.values() if not check.ok]
+        return self.residuals.misfits
 
     def simulated_data(self, sample: int, rng: np.random.Generator) -> pd.DataFrame:
         y = np.full(len(self.prepared.rows), np.nan)

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from pystanevt.additive.data import AdditiveData
+from pystanevt.additive.errors.ar1 import AR1
 from pystanevt.additive.problem.density import CoefficientPrior
 from pystanevt.additive.problem.pilot import reduce_rows
+from pystanevt.additive.record_length import RecordLength
 from pystanevt.backend.nuts import Tuning, Variables
 from pystanevt.backend.programs import program
 from pystanevt.errors import InputError
@@ -35,7 +37,7 @@ class AR1Problem(DensityProblem):
     ) -> None:
         self.prepared, self.prior_only = prepared, prior_only
         self.gap, self.table = _across_a_typical_gap(prepared.table)
-        self.notes, self.free_names = prepared.notes, self.table.free_names
+        self.free_names = self.table.free_names
         mean, frame, y = prepared.mean, prepared.record.frame, prepared.y
         self.fingerprint = (y[:1000] - mean.origin) / mean.unit
         self.width = 3 * mean.design.width + 10
@@ -82,6 +84,14 @@ class AR1Problem(DensityProblem):
             "coefficients": both[:, 0],
             "root": both[:, 1:],
         }
+
+    @cached_property
+    def notes(self) -> list[str]:  # type: ignore[override]
+        """What was left out, and whether the record is short."""
+        if self.prior_only:
+            return self.prepared.notes
+        errors = AR1(self.estimate["sigma"], self.estimate["rho"])
+        return self.prepared.notes + RecordLength.of(errors, self.prepared.record).notes
 
     def stan_data(self) -> dict[str, Any]:
         return self.density.stan_data(prior_only=self.prior_only)
