@@ -138,6 +138,19 @@ def two_kinds(rng: Rng) -> Case:
     return pse.GEV("y ~ 1"), pd.DataFrame({"y": y})
 
 
+def seasonal_location(rng: Rng) -> Case:
+    """Return 27 years of rain whose scale is seasonal, and a model whose scale is not."""
+    formula = "y ~ date + s(date, bs='cc', period='1 year', k=5)"
+    days = seasonal_rain(rng)[1].rename_axis("date").head(10_000)
+    return pse.PointProcess(formula, threshold=12, decluster=False), days
+
+
+def widening(rng: Rng) -> Case:
+    """Return 150 maxima whose scale grows fourfold, and a model of their location alone."""
+    y = stats.genextreme.rvs(0.1, 1000, np.geomspace(50, 200, 150), random_state=rng)
+    return pse.GEV("y ~ year"), pd.DataFrame({"year": np.arange(1871, 2021), "y": y})
+
+
 COVERAGE: dict[str, Callable[[Rng], bool]] = {
     "Dry years, exponential rain": partial(with_dry_years, stats.expon(0, 8)),
     "Dry years, wet ones far from zero": partial(with_dry_years, stats.gumbel_r(100, 15)),
@@ -154,6 +167,7 @@ TRUE: dict[str, Callable[[Rng], Case]] = {
     "GEV with paleofloods": paleofloods,
     "Point process with a trend": lambda r: peaks(r, pse.PointProcess, "y ~ year"),
     "GPD": lambda r: peaks(r, pse.GPD, "y ~ 1"),
+    "Point process with seasons": lambda r: seasonal_rain(r)[:2],
 }
 REPLICATED = {"GEV, low values censored: predictive_check": censored}
 REPLICATED["GEV with paleofloods: predictive_check"] = paleofloods
@@ -165,6 +179,8 @@ FALSE: dict[str, Callable[[Rng], Case]] = {
         pse.GEV("y ~ 1"),
         trend_record(150, 0, r),
     ),
+    "A seasonal scale, left out": seasonal_location,
+    "A scale that grows fourfold in 150 years, left out": widening,
 }
 
 

@@ -1,6 +1,7 @@
 """The quick checks of fit name what is wrong, and their advice mends it."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -64,6 +65,28 @@ def test_a_trend_that_is_left_out():
     assert "rise over the years" in misfits(pse.GEV("y ~ 1"), data)[0]
     assert "fall over" in misfits(pse.GEV("y ~ 1", minima=True), data.assign(y=-data["y"]))[0]
     assert misfits(pse.GEV("y ~ year"), data) == []
+
+
+def test_a_seasonal_scale_that_is_left_out():
+    model, data = study.seasonal_location(rng(1))
+    model = replace(model, formula="y ~ sin(2*pi*date) + cos(2*pi*date)")
+    said = " ".join(misfits(model, data, draws=150))
+    assert "changes with the cycle of 'date'" in said
+    assert "fixed_dispersion=True" in said
+    mended = replace(model, scale=re.search('scale="(.*)"', said)[1]).fit(data, **QUICK, draws=150)
+    level = mended.return_level(100).iloc[0]
+    assert mended.diagnostics.misfits == []
+    assert level["lower"] < study.seasonal_rain(rng())[2] < level["upper"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ year", "y ~ 1"])
+def test_a_scale_that_grows_over_the_years(formula):
+    data = study.widening(rng())[1]
+    assert 'scale="~ year"' in misfits(pse.GEV(formula), data, draws=250)[-1]
+    mended = pse.GEV(formula, scale="~ year").fit(data, **QUICK, draws=250)
+    level = mended.return_level(100, at={"year": 2020}).iloc[0]
+    assert mended.diagnostics.misfits == []
+    assert level["lower"] < stats.genextreme.isf(0.01, 0.1, 1000, 200) < level["upper"]
 
 
 def test_floods_of_two_kinds():

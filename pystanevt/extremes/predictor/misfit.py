@@ -14,9 +14,11 @@ import scipy
 from pystanevt.errors import InputError, SamplingError
 from pystanevt.extremes.data.maxima import Maxima
 from pystanevt.extremes.data.observations import SHARED, Observations, Sample
+from pystanevt.extremes.data.peaks import Peaks
 from pystanevt.extremes.data.prepared import ExtremesData
 from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.predictor.regression import Regression
+from pystanevt.extremes.predictor.spread import Pattern, patterns_of
 from pystanevt.inputs.columns import cite
 from pystanevt.predictive.mixtures import GOLDEN
 
@@ -40,7 +42,7 @@ class Misfits:
             return []
         # A few odd values upset the other checks too, and are the cause to name.
         found = self._far_values() or self._cap()
-        checks = self._distribution, self._heavy_tail, self._trend, self._counts
+        checks = self._distribution, self._heavy_tail, self._trend, self._spread, self._counts
         found = found or [sentence for check in checks for sentence in check()]
         return found + self._negative_level()
 
@@ -177,6 +179,57 @@ class Misfits:
             "for it, such as year, s(year) or a measure of warming."
         ]
 
+    def _spread(self) -> list[str]:
+        """Test that the sizes of the residuals follow no term of the formulas, nor the year."""
+        sample, settings = self.prepared.sample, self.prepared.settings
+        places, sizes = self._residual_sizes()
+        if len(places) < _LEAST_EVENTS:
+            return []
+        rows = self._observations.events.frame.iloc[places]
+        patterns = patterns_of(settings.formulas.values(), rows)
+        if isinstance(sample, Maxima) and "year" not in settings.covariates:
+            years = sample.years[places]
+            if not np.isnan(years).any():
+                patterns.append(Pattern("the year", ["year"], [years]))
+        chances = [pattern.chance(sizes) for pattern in patterns]
+        if not patterns or min(chances) >= 2 * _CHANCE / len(patterns):
+            return []
+        worst = patterns[int(np.argmin(chances))]
+        terms = " + ".join(worst.terms).replace('"', "'")
+        if "location" not in settings.formulas:
+            advice = f"A GPD's formula gives the terms of its scale: add {terms}, or more, to it."
+        elif settings.fixed_dispersion:
+            advice = f'Give the scale its own terms, like scale="~ {terms}", without '
+            advice += "fixed_dispersion."
+        elif settings.varies("log_scale"):
+            advice = f"Add {terms}, or more flexible terms, to scale=."
+        else:
+            advice = f'Let the scale vary too, like scale="~ {terms}".'
+            if settings.covariates:
+                advice += " If it is in proportion to the location, give fixed_dispersion=True."
+        return [
+            f"The spread of the values changes with {worst.name} in a way that the model leaves "
+            f"out, so its return levels may be far off. {advice}"
+        ]
+
+    def _residual_sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the places of some events, and a score that is high where the scale is too low.
+
+        The scores come from ranks, so that no single event can raise an alarm.
+        """
+        sample, events = self.prepared.sample, self._observations.events
+        if isinstance(sample, Peaks):
+            thresholds = events.frame[[sample.settings.threshold_column]].to_numpy()
+            passing = self._of_events.intensity(thresholds)[:, 0].clip(1e-300, 1e6)
+            return np.arange(len(events)), _ranks(-self._intensities / passing)
+        # Historical floods, and the values that were not censored, were chosen for their size.
+        censored = len(events) < len(sample.rows)
+        if censored or (isinstance(sample, Maxima) and sample.settings.history):
+            return np.empty(0, int), np.empty(0)
+        expected = pd.Series(self._intensities * events.share)
+        tops = expected.groupby(events.unit).idxmin().to_numpy()
+        return tops, (_ranks(expected.to_numpy()[tops]) - (len(tops) + 1) / 2) ** 2
+
     def _counts(self) -> list[str]:
         events, levels = self._observations.events, self._observations.levels
         if isinstance(self.prepared.sample, Maxima) or (levels.unit == SHARED).any():
@@ -223,3 +276,7 @@ class Misfits:
     def _hundred_year_level(self, block: Distribution) -> np.ndarray:
         year = block.over(self.prepared.settings.blocks_per_year)
         return year.quantile(0.99 if year.sign > 0 else 0.01)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return pd.Series(values).rank().to_numpy()
