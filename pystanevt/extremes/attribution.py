@@ -19,7 +19,7 @@ from pystanevt.results.tables import interval_table, per_draw_table
 
 # With more draws than this share left out, those that remain are too few for a stable bound.
 _MOST_UNDEFINED = 0.25
-_PROPOSALS, _LEAST_ESS = 40_000, 200
+_PROPOSALS, _ROUNDS, _LEAST_ESS = 40_000, 5, 200
 
 
 def attribution(
@@ -106,7 +106,8 @@ def _given_defined(fit: ExtremesParts, ratio: Callable[[ExtremesParts], np.ndarr
     """Draw the ratio afresh from the part of the posterior in which it is defined; NaN if none."""
     problem = cast(DensityProblem, fit.model.problem(fit.prepared, prior_only=fit.run.prior_only))
     proposal, rng = problem.mode, np.random.default_rng(fit.run.seed)
-    for _ in range(3):
+    rounds = []
+    for _ in range(_ROUNDS):
         points, log_proposal = mode.student_draws(proposal, _PROPOSALS, 4, rng)
         with np.errstate(all="ignore"):
             draws = problem.draws(problem.variables(points[None]), rng)
@@ -117,9 +118,14 @@ def _given_defined(fit: ExtremesParts, ratio: Callable[[ExtremesParts], np.ndarr
             return np.array([np.nan])
         weights = np.exp(log_weights - log_weights.max())
         proposal = mode.refitted(proposal, points, weights)
-    if weights.sum() ** 2 / (weights @ weights) < _LEAST_ESS:
+        # Scaled to add up to its effective size, so that a poor round counts for little.
+        rounds.append((ratios, weights * weights.sum() / (weights @ weights)))
+    ratios, weights = np.hstack(rounds[1:])  # the first only finds the region
+    if weights.sum() < _LEAST_ESS * (_ROUNDS - 1):
         return np.array([np.nan])
-    return rng.choice(ratios, _PROPOSALS, p=weights / weights.sum())
+    # Evenly spaced quantiles add no noise of their own, as a random choice would.
+    evenly, kept = (np.arange(_PROPOSALS) + 0.5) / _PROPOSALS, weights > 0
+    return np.quantile(ratios[kept], evenly, weights=weights[kept], method="inverted_cdf")
 
 
 def _climate(fit: ExtremesParts, at: Any, name: str) -> Distribution:
