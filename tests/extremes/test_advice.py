@@ -182,7 +182,7 @@ ADVICE = [
      lambda: pot(COUNTED, peaks=False, years=20), ALL_PEAKS),
     ('format="%Y%m%d"', lambda: pot(PACKED, time="date"),
      lambda: pot(converted(PACKED), time="date"), ALL_PEAKS),
-    ("subtract the first", lambda: pot(COUNTED[:9].eval("t = t + 200001"), time="t", **EXACT),
+    ("count from zero", lambda: pot(COUNTED[:9].eval("t = t + 200001"), time="t", **EXACT),
      lambda: pot(COUNTED, time="t", **EXACT), ALL_PEAKS),
     ("as zeros if they were dry", lambda: pot(Y[Y > 10].to_frame()),
      lambda: pot(Y[Y > 10].reindex(DATES, fill_value=0).to_frame()), ALL_PEAKS),

@@ -31,7 +31,7 @@ def test_tables_say_what_they_hold():
     assert (lows.attrs["extreme"], lows.attrs["days"]) == ({"y": "minimum"}, 3)
     troughs = pse.peaks_over_threshold(DAYS, 8.5, minima=True)
     said = {"extreme": {"y": "minimum"}, "threshold": 8.5, "years": 40, "peaks": len(troughs)}
-    assert troughs.attrs == said
+    assert troughs.attrs == said | {"run_days": pytest.approx(3.1)}
     assert "threshold" not in pse.peaks_over_threshold(DAYS, DAYS * 0 + 15).attrs
     grid = pse.block_maxima(grid_of(DAYS, DAYS), minima=True, days=3)
     assert grid.attrs == {"extreme": "minimum", "days": 3}

@@ -10,8 +10,9 @@ from pystanevt.errors import InputError
 from pystanevt.extremes.data.rounding import resolution_of_excesses
 from pystanevt.extremes.data.settings import ExtremesSettings
 from pystanevt.extremes.records.clusters import DEFAULT_RUN, cluster_peaks, run_in_days
-from pystanevt.extremes.records.record import Record
+from pystanevt.extremes.records.record import Record, repeated_times_error
 from pystanevt.extremes.records.season import Season
+from pystanevt.extremes.records.series import holds_peaks, serial_dates_among
 from pystanevt.formula.terms import Formula, covariates_of
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import column, has_column
@@ -33,7 +34,7 @@ class PeakSettings:
     threshold: float | str
     time: str | None
     months: tuple[int, ...] | str | None
-    decluster: bool | float | str
+    decluster: bool | float | str | None
     years: float | None
     exposure: FrozenTable | None
     weekends: bool | None
@@ -110,6 +111,8 @@ class SortedRows:
                     "months, weekends, and a run length as a span need dates: name them with time=."
                     + ("" if times is None else serial_dates_hint(times))
                 )
+            if times is not None and (repeated := times.duplicated(False) & times.notna()).any():
+                raise repeated_times_error(times, repeated.to_numpy(), settings.common.sign)
             calendar, _, timeline = Calendar.learn(data, settings.time, None, None, has_step=False)
             y, positions = (
                 measurements(response, tail=settings.common.sign)[timeline.order],
@@ -159,10 +162,12 @@ class SortedRows:
         if (sign * (self.y - self.stated_thresholds()) >= 0)[known].all():
             return True
         if self.record is None:
+            time = self.settings.time
             raise InputError(
                 "These rows have no dates, and not all of them pass the threshold, so they may be "
                 "a whole record or peaks alone. Say which with peaks=False or peaks=True, or name "
                 "a column of dates with time=."
+                + (serial_dates_hint(column(self.table, time)) if time else self._serial_dates())
             )
         return self.record.lists_events
 
@@ -170,8 +175,10 @@ class SortedRows:
         """Return the run length, in the units of ``times``."""
         decluster = self.settings.decluster
         if self.record:
+            if decluster is None:
+                return self._run_of_table(run_in_days(True, self.record))
             return run_in_days(decluster, self.record)
-        if decluster is not True:
+        if decluster is not None and decluster is not True:
             return float(decluster) * self.step * 1.001
         if are_peaks:  # they may be years apart, however close their rows are
             return 0.0
@@ -188,6 +195,20 @@ class SortedRows:
         """Return the places of the peaks among the sorted rows, given the marked exceedances."""
         places, sign = np.flatnonzero(passed), self.settings.common.sign
         return places[cluster_peaks(sign * self.y[places], self.times[places], run)[0]]
+
+    def _run_of_table(self, default: float) -> float:
+        """Return the run length by which `peaks_over_threshold` picked the rows, if it did."""
+        if "run_days" in self.table.attrs:
+            return float(self.table.attrs["run_days"])
+        # A merge or a file has lost it, but it was shorter than the gap between any two peaks.
+        if holds_peaks(self.table):
+            return min(default, 0.99 * np.diff(self.times).min(initial=np.inf))
+        return default
+
+    def _serial_dates(self) -> str:
+        return serial_dates_among(
+            self.table.drop(columns=self.settings.common.response, errors="ignore")
+        )
 
 
 def _only_dates(data: pd.DataFrame) -> pd.Series | None:

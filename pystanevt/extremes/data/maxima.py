@@ -17,8 +17,13 @@ from pystanevt.extremes.data.observations import (
 )
 from pystanevt.extremes.data.rounding import resolution_of_maxima
 from pystanevt.extremes.data.settings import ExtremesSettings
-from pystanevt.extremes.data.years import calendar_years, refuse_crowded_years, time_columns
-from pystanevt.extremes.records.series import duration_notes
+from pystanevt.extremes.data.years import (
+    calendar_years,
+    refuse_crowded_years,
+    refuse_longer_or_shorter_blocks,
+    time_columns,
+)
+from pystanevt.extremes.records.series import duration_notes, holds_peaks
 from pystanevt.formula.covariates import (
     complete_rows,
     distinct_rows,
@@ -168,12 +173,15 @@ def _years(settings: MaximaSettings, data: pd.DataFrame, frame: pd.DataFrame) ->
     """Return each row's year, having checked that the rows can be one to a block."""
     common, (year, dated) = settings.common, time_columns(data)
     years = calendar_years(year, dated, len(data))
+    blocks = pd.factorize(frame[settings.block])[0] if settings.block else np.arange(len(data))
+    members = pd.factorize(frame[settings.member])[0] if settings.member else np.zeros(len(data))
+    refuse_longer_or_shorter_blocks(years, blocks, members, common.blocks_per_year)
     if not settings.block:
         times = {values.name for values in dated}
         keys = [
             name for name in [*common.covariates, settings.member] if name and name not in times
         ]
-        if {"year", "time", "exceedances"} <= set(data.columns):
+        if holds_peaks(data):
             _refuse_peaks(frame[keys], years, common.blocks_per_year)
         refuse_crowded_years(
             np.where(frame[common.response].notna(), years, np.nan),

@@ -12,6 +12,7 @@ from pystanevt.inputs.dates import dates, looks_like_dates
 
 _YEAR = re.compile(r"((water|hydro|calendar)[ _.]?)?(year|yr)|wy", re.IGNORECASE)
 _CROWDED = 3  # rows to a block; a water year's maximum may share a calendar year with another
+_LEAST_YEARS = 3  # that show how many blocks a year has
 _DAILY = 50  # rows to a year
 
 
@@ -41,6 +42,35 @@ def calendar_years(year: pd.Series | None, dated: list[pd.Series], rows: int) ->
             found = values.astype(str).str.extract(r"(\d{4})")[0]
             return found.to_numpy(float, na_value=np.nan)
     return np.full(rows, np.nan)
+
+
+def refuse_longer_or_shorter_blocks(
+    years: np.ndarray, blocks: np.ndarray, members: np.ndarray, blocks_per_year: float
+) -> None:
+    """Refuse a ``blocks_per_year`` that the years of the rows contradict.
+
+    ``blocks`` and ``members`` hold a code for each row. Rows without a value count too.
+    """
+    table = pd.DataFrame({"year": np.floor(years), "member": members, "block": blocks}).dropna()
+    count = table["year"].nunique()
+    if blocks_per_year == 1 or count < _LEAST_YEARS:
+        return
+    most = table.groupby(["year", "member"])["block"].nunique().max()
+    if blocks_per_year >= 2 * most:
+        advice = "Leave it out for yearly blocks, such as those of block_maxima."
+        if most > 1:
+            advice = f"If these blocks are all that can hold a year's extreme, make it {most}."
+        raise InputError(
+            f"blocks_per_year is {blocks_per_year:g}, but no year has more than {most} of these "
+            f"blocks, so every return period would be wrong. {advice} If the other blocks were "
+            "not observed, add their rows, with NaN for the values."
+        )
+    if most == 1 and count > 1.5 * blocks_per_year * (np.ptp(table["year"]) + 1) + 1:
+        raise InputError(
+            f"blocks_per_year is {blocks_per_year:g}, but these blocks lie in {count} of "
+            f"{np.ptp(table['year']) + 1:.0f} years, so every return period would be wrong. Leave "
+            "it out for yearly blocks, such as those of block_maxima."
+        )
 
 
 def refuse_crowded_years(

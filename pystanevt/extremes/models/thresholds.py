@@ -43,7 +43,7 @@ class ThresholdModel(ExtremesModel[Peaks, FitT_co]):
     threshold: float | str | None = None
     time: str | None = None
     months: Sequence[int] | str | None = None
-    decluster: bool | float | str = True
+    decluster: bool | float | str | None = None
     years: float | None = None
     exposure: Any = None
     weekends: bool | None = None
@@ -54,7 +54,9 @@ class ThresholdModel(ExtremesModel[Peaks, FitT_co]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set(decluster=check_run(self.decluster), exposure=freeze(self.exposure, "exposure"))
+        self._set(exposure=freeze(self.exposure, "exposure"))
+        if self.decluster is not None:
+            self._set(decluster=check_run(self.decluster))
         for name, value in {"peaks": self.peaks, "weekends": self.weekends}.items():
             self._set(**{name: None if value is None else options.flag(name, value)})
         if not isinstance(self.threshold, str | None):
@@ -142,10 +144,11 @@ class PointProcess(ThresholdModel[ThresholdFit["PointProcess"]]):
         ``year`` in a formula is the year of each row's season, unless a column has that name.
     months : list of int or "water year", optional
         Every month of the season. Each whole season counts as a year.
-    decluster : bool, float or str
+    decluster : bool, float or str, optional
         The run length: exceedances that are no further apart are one event, and only their peak
         is used. Give it in steps of the record, or as a span such as ``"36h"``. True is three
-        days, and leaves undated peaks as they are; False keeps every exceedance.
+        days, and leaves undated peaks as they are; False keeps every exceedance. By default it is
+        True, but a table from `peaks_over_threshold` keeps the peaks that were picked.
     years : float, optional
         The observed time. It is needed for a record without dates, and for peaks alone unless they
         come from `peaks_over_threshold`.

@@ -61,7 +61,8 @@ def peaks_over_threshold(
         Columns ``year``, the series' name, ``time``, and the cluster's number of ``exceedances``.
         ``attrs["years"]`` is the observed time, for a model's ``years``. A series that is itself a
         list of events does not tell it, and has none. ``attrs`` also holds the direction as
-        ``extreme``, the ``threshold`` if it is one number, and any ``days``.
+        ``extreme``, the ``threshold`` if it is one number, any ``days``, and the run length as
+        ``run_days``. A model leaves these peaks as they are, unless you give it ``decluster``.
 
     Examples
     --------
@@ -79,6 +80,7 @@ def peaks_over_threshold(
     table = event_table(series, record, passed[peaks], values, exceedances=sizes)
     refuse_unnamed_season(record, months)
     add_meaning(table, series, sign, days)
+    table.attrs["run_days"] = float(run)
     if not np.ndim(threshold):
         table.attrs["threshold"] = float(threshold)
     if not record.lists_events:

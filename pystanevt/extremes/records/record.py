@@ -27,6 +27,15 @@ from pystanevt.inputs.frames import name_of
 _REGULAR_SHARE = 0.9
 
 
+def repeated_times_error(times: pd.Series, repeated: np.ndarray, tail: int) -> InputError:
+    """Return the error for a record in which the marked rows share their times."""
+    return InputError(
+        f"Two rows have the same time: {cite(times.astype(str), repeated)}. Drop the repeats, "
+        f"combine them with groupby(...).{'min' if tail < 0 else 'max'}(), or take one station at "
+        "a time."
+    )
+
+
 @dataclass(frozen=True)
 class Record:
     """Observations in order of time. ``rows`` are their places in the user's series.
@@ -75,8 +84,9 @@ class Record:
         """
         if not looks_like_dates(times):
             refuse_packed_dates(times, " Then make them the series' index.")
+            first = times.head(1).tolist()[0]
             raise InputError(
-                f"The times must be dates, but they are like {times.iloc[0]!r}. For a Series, "
+                f"The times must be dates, but they are like {first!r}. For a Series, "
                 'make the dates its index: table.set_index("date")["value"].'
                 + serial_dates_hint(times)
             )
@@ -91,11 +101,7 @@ class Record:
             rows = rows[~undated][np.argsort(ticks[~undated], kind="stable")]
             if (repeated := np.diff(ticks[rows]) == 0).any():
                 twins = np.union1d(rows[1:][repeated], rows[:-1][repeated])
-                where = cite(times.astype(str), np.isin(np.arange(len(times)), twins))
-                raise InputError(
-                    f"Two rows have the same time: {where}. Drop the repeats, combine them with "
-                    f"groupby(...).{'min' if tail < 0 else 'max'}(), or take one station at a time."
-                )
+                raise repeated_times_error(times, np.isin(np.arange(len(times)), twins), tail)
             numbers = numbers[rows]
             when = replace(when, clock=when.clock[rows], instants=when.instants[rows])
         # Daily readings keep to the local clock, whose days are equal across a clock change.

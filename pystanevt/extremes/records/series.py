@@ -10,7 +10,7 @@ from pystanevt.errors import InputError
 from pystanevt.extremes.records.record import Record
 from pystanevt.inputs.codes import Missing, declare
 from pystanevt.inputs.columns import as_table, column, without_empty_rows
-from pystanevt.inputs.dates import looks_like_dates
+from pystanevt.inputs.dates import looks_like_dates, serial_dates_hint
 from pystanevt.inputs.frames import DECLARED, name_of
 from pystanevt.inputs.options import listing
 
@@ -75,6 +75,19 @@ def duration_notes(table: pd.DataFrame, name: str) -> list[str]:
     return [f"The values of {name!r} are {span} sums or means, and so are the levels."]
 
 
+def holds_peaks(table: pd.DataFrame) -> bool:
+    """Say whether a table has the columns of `peaks_over_threshold`, which outlast its attrs."""
+    return {"year", "time", "exceedances"} <= set(table.columns)
+
+
+def serial_dates_among(table: pd.DataFrame) -> str:
+    """Return the line that converts a spreadsheet's dates, if an ordered column may hold them."""
+    columns = [values.dropna() for _, values in table.items()]
+    columns.append(pd.Series(table.index.to_flat_index(), name=table.index.name or "index"))
+    ordered = (c for c in columns if c.is_monotonic_increasing or c.is_monotonic_decreasing)
+    return next(filter(None, (serial_dates_hint(c) for c in ordered if c.nunique() > 1)), "")
+
+
 def holds_minima(table: pd.DataFrame, name: str) -> bool:
     """Say whether a column is marked as minima. Refuse one that may be made from those that are."""
     marks = dict(table.attrs.get("extreme", {}))
@@ -101,4 +114,5 @@ def _only_values(data: Any) -> pd.Series:
     raise InputError(
         "series must be a pandas Series indexed by dates, or a table of only the dates and the "
         f'values, like table[["date", "flow"]]. Its columns are {listing(table.columns)}.'
+        + ("" if dated else serial_dates_among(table))
     )
