@@ -13,7 +13,6 @@ from pystanevt.extremes import predictions, refits, return_levels, risks
 from pystanevt.extremes.data.peaks import Peaks
 from pystanevt.extremes.data.prepared import ExtremesData, SampleT_co
 from pystanevt.extremes.predictor.base import ExtremesPredictor
-from pystanevt.extremes.predictor.peaks import PeaksPredictor
 from pystanevt.fit import Fit
 from pystanevt.inputs.options import listing
 from pystanevt.results.parts import ModelT_co
@@ -56,9 +55,7 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
         title = f"Extremes of {self.prepared.settings.response}"
         seasonal = self.predictor.seasonal.names
         data: Section = "The data and the fit", [self.plot_predictive(), self.plot_qq()]
-        trends = (
-            self.predictor.seasonal.trends if isinstance(self.predictor, PeaksPredictor) else []
-        )
+        trends = self.predictor.seasonal.trends
         mixed = [name for name in self.predictor.seasonal.mixed if name not in trends]
         if at is None and mixed:
             none = (
@@ -71,7 +68,7 @@ class ExtremesFit(Fit[ModelT_co, ExtremesData[SampleT_co], ExtremesPredictor[Sam
             numeric = rows[held].select_dtypes("float")
             at = rows[held].iloc[[int(numeric.iloc[:, 0].argmax()) if numeric.shape[1] else -1]]
             at = at.reset_index(drop=True)  # an index of dates would pass for a covariate
-            if trends and isinstance(self.predictor, PeaksPredictor):
+            if trends:
                 at = at.drop(columns=trends).assign(year=self.predictor.last_year)
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
             levels = self.return_level([2, 10, 25, 50, 100, 200, 500], at=at)

@@ -40,8 +40,8 @@ def return_level(
         In years, each above 1.
     at : pandas.DataFrame or dict, optional
         The covariates; needed if the model has any. One that varies within the year may be left
-        out, and the level is then that of the whole year, with all its seasons. In a
-        threshold model whose date gives both a trend and a season, give ``year`` for that date.
+        out, and the level is then that of the whole year, with all its seasons. If a date
+        gives both a trend and a season, give ``year`` for that date.
     interval : float
         The posterior probability between ``lower`` and ``upper``.
     per_draw : bool

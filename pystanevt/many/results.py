@@ -37,12 +37,15 @@ def wanted_levels(
         raise InputError("Return levels have their own 'period'. Rename the one in by.")
     rows = None if at is None else as_rows(at, "at").drop_duplicates(ignore_index=True)
     covariates, of_peaks = model.settings.covariates, isinstance(model, ThresholdModel)
-    if isinstance(at, Mapping) and covariates:
-        threshold = getattr(model, "threshold", None)
-        others = ["year", *([threshold] if isinstance(threshold, str) else [])] if of_peaks else []
-        options.check_known("covariate", at, dict.fromkeys(covariates + others))
     # Only a series' own fit can tell whether a covariate is a season, which may be left out.
     has_seasons = of_peaks or model.settings.blocks_per_year > 1
+    threshold = getattr(model, "threshold", None)
+    known = covariates + (["year"] if has_seasons and covariates else [])
+    known += [threshold] if isinstance(threshold, str) else []
+    if isinstance(at, Mapping) and at and not known:
+        raise InputError("This model has no covariates, so at would have no effect. Leave it out.")
+    if isinstance(at, Mapping):
+        options.check_known("covariate", at, dict.fromkeys(known))
     needed = [name for name in covariates if name == "year" or not has_seasons]
     if missing := [name for name in needed if rows is None or not has_column(rows, name)]:
         raise InputError(

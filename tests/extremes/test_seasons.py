@@ -94,6 +94,36 @@ def test_the_report_never_holds_a_season_fixed(formula, rate, seasonal, report):
     assert levels[100] == pytest.approx(seasonal[1], rel=0.2)
 
 
+def test_a_year_stands_for_the_date_of_monthly_maxima(monkeypatch):
+    months = pd.date_range("1981", "2020-12", freq="MS")
+    location = 20 + 0.1 * (months.year - 1981) - 5 * np.cos(2 * np.pi * (months.month - 1) / 12)
+    data = pd.DataFrame({"date": months, "y": genextreme.rvs(0.1, location, 2, random_state=0)})
+    fit = pse.GEV(f"y ~ date + {WAVES}", blocks_per_year=12).fit(data, **FEW)
+    with pytest.raises(pse.InputError, match=r"at=\{'year': 2020\}"):
+        fit.return_level(100)
+    found = fit.return_level(100, at={"year": 1990})["median"].item()
+    by_month = fit.design_life_level(0.01, at={"date": months[months.year == 1990]}, years=1)
+    assert found == pytest.approx(by_month["median"].item(), rel=0.001)
+    for name in ("plot_return_levels", "plot_predictive", "plot_qq"):
+        monkeypatch.setattr(pse.ExtremesFit, name, lambda *_, **__: None)
+    monkeypatch.setattr("pystanevt.extremes.refits.SHAPE_PRIORS", {})
+    _, [(_, (meaning, levels, _)), *_] = fit._findings(None)
+    assert ("all seasons" in meaning, set(levels["year"])) == (True, {2020})
+
+
+def test_a_rate_and_a_scale_may_have_different_seasons(report):
+    rng, turn = np.random.default_rng(0), 2 * np.pi * DAYS["day"] / 365.25
+    wind, heat = np.cos(turn).round(1), np.cos(turn - 1).round(1)
+    chances, scales = 0.05 * np.exp(1.5 * wind), 5 * np.exp(0.5 * heat)
+    y = (rng.random(len(DAYS)) < chances) * (12 + rng.exponential(scales))
+    data = pd.DataFrame({"wind": wind, "heat": heat, "y": y})
+    fit = pse.GPD("y ~ heat", rate="~ wind", **RAIN).fit(data, **FEW)
+    meaning, levels = report(fit)
+    assert "all seasons, with 'wind', 'heat' as observed" in meaning
+    by_day = fit.design_life_level(0.01, at=data.head(365), years=1)
+    assert levels[100] == pytest.approx(by_day["median"].item(), rel=0.02)
+
+
 def test_a_wave_of_many_years_is_no_season():
     fit = pse.GPD("y ~ cos(2*pi*date/18.6)", **RAIN).fit(DAYS, **FEW)
     with pytest.raises(pse.InputError, match="depends on 'date'"):

@@ -71,6 +71,35 @@ def test_the_advice_on_plots_draws_the_medians():
     )
 
 
+def test_too_many_intervals_are_drawn_a_few_at_a_time():
+    table = pd.DataFrame({"median": np.arange(301.0), "lower": -1, "upper": 400}).rename_axis(
+        "site"
+    )
+    with pytest.raises(pse.InputError, match="Pass some rows"):
+        clean().plot_intervals(table)
+    assert sorted(clean().plot_intervals(table.head(300)).data["median"]) == list(range(300))
+
+
+def test_a_result_that_no_series_has_is_explained_by_one_fit(tmp_path, monkeypatch):
+    def fail(*_):
+        raise pse.SamplingError("The time ran out.")
+
+    run(checkpoint=tmp_path)
+    resumed = run(checkpoint=tmp_path, workers=1)  # it has no draws, so it fits again for levels
+    with monkeypatch.context() as patch:
+        patch.setattr(pse.GEV, "prepare", fail)
+        with pytest.raises(pse.InputError, match="Ask one series' fit"):
+            levels(resumed)
+        with pytest.raises(pse.SamplingError, match="ran out"):
+            resumed["s00"]
+    np.testing.assert_allclose(levels(resumed), levels(clean()))
+
+
+def test_a_model_without_covariates_takes_no_at():
+    with pytest.raises(pse.InputError, match="Leave it out"):
+        pse.fit_many(pse.GEV("y ~ 1"), DATA, by="site", periods=100, at={"year": 2020})
+
+
 def test_a_damaged_checkpoint_is_mended_by_deleting_the_file(tmp_path):
     run(checkpoint=tmp_path)
     (batch := next(tmp_path.glob("batch-*"))).write_text("{")

@@ -17,10 +17,11 @@ from pystanevt.extremes.data.prepared import ExtremesData, SampleT_co
 from pystanevt.extremes.distributions.base import Distribution, log_censored_event
 from pystanevt.extremes.predictor.positions import Positions
 from pystanevt.extremes.predictor.regression import Regression
-from pystanevt.extremes.predictor.seasons import OverSeasons, Seasonal
+from pystanevt.extremes.predictor.seasons import Seasonal, over_seasons, season_years
+from pystanevt.extremes.records.season import Season
 from pystanevt.formula.covariates import distinct_rows, read_like
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_rows, has_column
+from pystanevt.inputs.columns import as_rows, by_position, column, has_column, numbers
 from pystanevt.model import AnyModel
 from pystanevt.predictive.forecasts import NumberForecast
 from pystanevt.predictive.residuals import Residuals
@@ -75,22 +76,64 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
         formulas = self.prepared.settings.formulas.values()
         return Seasonal.of(self.prepared.sample, self.blocks.covariates, formulas)
 
+    @property
+    def last_year(self) -> int:
+        """The last year that has an event, in a model whose date gives both trend and season."""
+        return int(season_years(self.prepared.rows[self.seasonal.trends[0]], self._season).max())
+
     def covariates_in(self, at: Any) -> list[str]:
-        """Return the model's covariates to which ``at`` gives values."""
-        table = pd.DataFrame() if at is None else as_rows(at, "at")
-        return [name for name in self.blocks.covariates if has_column(table, name)]
+        """Return the model's covariates to which ``at`` gives values, and a year for a date."""
+        if at is None:
+            return []
+        table = as_rows(at, "at")
+        given = [name for name in self.blocks.covariates if has_column(table, name)]
+        return [*given, "year"] if "year" not in given and self._trends_left_out(table) else given
 
     def read_at(self, at: Any, name: str = "at") -> tuple[pd.DataFrame, Regression]:
         """Return the rows at which an answer is asked for, numbered from 0, and their regression.
 
         It integrates over the season of any covariate that varies within the year and is left out.
+        A ``year`` may stand for a date that gives both a trend and a season.
         """
+        table = pd.DataFrame(index=[0]) if at is None else by_position(as_rows(at, name))
+        if isinstance(at, Mapping):  # a DataFrame may hold other columns, as the data do
+            self._refuse_unused(table, name)
+        for date in self.seasonal.trends:
+            if has_column(table, date) and column(table, date).dtype.kind in "iu":
+                warn(
+                    f"A whole number for {date!r} means 1 January, so this answer takes the whole "
+                    f"year to be like that day. For all its seasons, give 'year' and not {date!r}.",
+                    ExtrapolationWarning,
+                )
+        if not (trends := self._trends_left_out(table)):
+            return self._read_covariates(at, name)
+        years = numbers(column(table, "year")) if has_column(table, "year") else None
+        if years is None or (years % 1 > 0).any():
+            raise InputError(
+                f"{trends[0]!r} gives this model both its trend and its season. Name the year that "
+                f"you want, like {name}={{'year': {self.last_year}}}, and the answer will cover "
+                "all its seasons."
+            )
+        # The middle of the year stands in for the dates while the other covariates are checked.
+        if "year" not in self.blocks.covariates:
+            table = table.drop(columns="year")
+        if isinstance(at, Mapping):
+            options.check_known("covariate", table, self.blocks.covariates)
+        rows, _ = self._read_covariates(table.assign(**dict.fromkeys(trends, years + 0.5)), name)
+        seasons = [key for key in self.blocks.covariates if key not in rows] + trends
+        dates, by_year = self.seasonal.dates, dict.fromkeys(trends, self._season)
+        blocks = over_seasons(self.blocks, self.prepared.sample, seasons, dates, by_year)
+        rows = rows.drop(columns=trends)
+        return rows if "year" in rows else rows.assign(year=years), blocks
+
+    def _read_covariates(self, at: Any, name: str) -> tuple[pd.DataFrame, Regression]:
+        """As `read_at`, where no year stands for a date."""
         blocks, table = self.blocks, pd.DataFrame(index=[0]) if at is None else as_rows(at, name)
         if isinstance(at, Mapping) and blocks.covariates:
             options.check_known("covariate", at, blocks.covariates)
         absent = [key for key in blocks.covariates if not has_column(table, key)]
         if seasons := [key for key in absent if key in self.seasonal.names]:
-            blocks = OverSeasons.of(blocks, self.prepared.sample, seasons, self.seasonal.dates)
+            blocks = over_seasons(blocks, self.prepared.sample, seasons, self.seasonal.dates)
         if mixed := [key for key in absent if key in self.seasonal.mixed]:
             raise InputError(
                 f"{mixed[0]!r} gives this model both its trend and its season, so no one value of "
@@ -225,6 +268,28 @@ class ExtremesPredictor(ContinuousPredictor, Generic[SampleT_co]):
             censored = sign * levels.level[levels.unit < len(self.prepared.rows)]
             values[sign * values <= censored.max(initial=-np.inf)] = np.nan
         return values.T, {"median": np.median, **SHAPE_STATISTICS}
+
+    @property
+    def _season(self) -> Season:
+        """The months that make up a year."""
+        return Season.read(None)
+
+    @property
+    def _may_be_given(self) -> list[str]:
+        """The names that ``at`` may hold, though the model has no covariates."""
+        return []
+
+    def _refuse_unused(self, at: pd.DataFrame, name: str) -> None:
+        unused = [key for key in at.columns if key not in self._may_be_given]
+        if unused and not self.blocks.covariates:
+            raise InputError(
+                f"This model has no covariates, so its answer does not depend on {unused[0]!r}. "
+                f"Leave {name} out, and give a span of years as years=. Or add {unused[0]!r} to "
+                "the formula, and fit again."
+            )
+
+    def _trends_left_out(self, at: pd.DataFrame) -> list[str]:
+        return [date for date in self.seasonal.trends if not has_column(at, date)]
 
     def _completed(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Give rows that leave out the seasons one fitted value of those."""

@@ -164,19 +164,25 @@ class PoissonGpd(Regression):
         return _with_threshold(super().covariates, self.threshold)
 
     def builder(self, rows: pd.DataFrame) -> Builder:
-        thresholds, scale_of = _thresholds(rows, self.threshold), self._scale(rows)
-        rate_of, shape = self._rate(rows), self.draws["shape"]
+        given, rate_of = self.at_any_rate(rows), self.rate(rows)
+        return lambda part: given(part, rate_of(part))
 
-        def build(part: slice) -> Distribution:
-            one_peak, rate = Gev(thresholds[part], scale_of(part), shape, self.sign), rate_of(part)
+    def at_any_rate(self, rows: pd.DataFrame) -> Callable[[slice, np.ndarray], Distribution]:
+        """As `builder`, for peaks of these rows' sizes that come at a given rate."""
+        thresholds, scale_of = _thresholds(rows, self.threshold), self._scale(rows)
+        shape = self.draws["shape"]
+
+        def build(part: slice, rate: np.ndarray) -> Distribution:
+            one_peak = Gev(thresholds[part], scale_of(part), shape, self.sign)
             return Gev(one_peak.value(np.log(rate)), one_peak.scale * rate**shape, shape, self.sign)
 
         return build
 
     def intensity(self, levels: UnpassedLevels) -> np.ndarray:
-        return np.broadcast_to(self._rate(levels.frame)(slice(None)), (len(levels), self.size))
+        return np.broadcast_to(self.rate(levels.frame)(slice(None)), (len(levels), self.size))
 
-    def _rate(self, rows: pd.DataFrame) -> Callable[[slice], np.ndarray]:
+    def rate(self, rows: pd.DataFrame) -> Callable[[slice], np.ndarray]:
+        """Work out how many peaks come in a year, for slices of some rows."""
         if "rate" in self.draws:
             return lambda part: self.draws["rate"]
         log_rate = self._linear("log_rate", rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from pystanevt.extremes.data.peaks import Peaks
 from pystanevt.extremes.data.years import are_calendar_years
 from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.distributions.seasons import AllSeasons
-from pystanevt.extremes.predictor.regression import Builder, Regression
+from pystanevt.extremes.predictor.regression import Builder, PoissonGpd, Regression
 from pystanevt.extremes.records.season import Season
 from pystanevt.formula.covariates import distinct_rows, in_value_order
 from pystanevt.formula.factors import columns_of
@@ -45,12 +45,20 @@ class Seasonal:
         shared = np.bincount(np.unique(years, return_inverse=True)[1], time).max() > 1.5
         known = [] if shared else [name for name in covariates if name in frame]
         found = cls._among(frame, time, years, known, formulas)
-        if found.names or found.mixed or not (rest := [c for c in covariates if c not in frame]):
+        if not (rest := [c for c in covariates if c not in frame]):
             return found
         frame, time, years = _observed(sample, rest)
         # A year's few peaks lie nearer to their own mean than its days do.
         spare = (len(years) - len(np.unique(years))) / (len(years) - 1)
-        return cls._among(frame, time, years, rest, formulas, least=spare / 2) if spare else found
+        if not spare:
+            return found
+        more = cls._among(frame, time, years, rest, formulas, least=spare / 2)
+        return cls(
+            found.names + more.names,
+            found.dates + more.dates,
+            found.mixed + more.mixed,
+            found.trends + more.trends,
+        )
 
     @classmethod
     def _among(
@@ -153,10 +161,13 @@ class OverSeasons(Regression):
         sample: Sample,
         names: list[str],
         dates: list[str],
-        trends: Mapping[str, Season] | None = None,
+        trends: Mapping[str, Season],
+        **more: Any,
     ) -> Self:
         """Integrate over the named covariates, as they were observed."""
-        (frame, time, _), trends = _observed(sample, names), trends or {}
+        frame, time, _ = _observed(sample, names)
+        dates = [name for name in dates if name in names]
+        trends = {name: season for name, season in trends.items() if name in names}
         # The same day of every year is one season.
         frame = frame.assign(
             **{name: frame[name].min() // 1 + frame[name] % 1 for name in dates},
@@ -172,7 +183,7 @@ class OverSeasons(Regression):
             middles = np.searchsorted(shares[order].cumsum(), (edges[:-1] + edges[1:]) / 2)
             seasons, shares = seasons.iloc[order[middles]], np.diff(edges)
         parts = within.designs, within.draws, within.sign
-        return cls(AllSeasons, *parts, within, seasons, shares, list(trends))
+        return cls(AllSeasons, *parts, within, seasons, shares, list(trends), **more)
 
     @property
     def covariates(self) -> list[str]:
@@ -184,18 +195,76 @@ class OverSeasons(Regression):
         return replace(self, within=within, draws=within.draws)
 
     def builder(self, rows: pd.DataFrame) -> Builder:
-        count = len(rows)
-        crossed = self.seasons.merge(rows[self.covariates], how="cross")
-        for name in self.trends:
-            crossed[name] += crossed["year"].astype(float)
-        each = self.within.builder(crossed)
+        seasons_of = self._by_season(rows[self.covariates])
 
         def build(part: slice) -> Distribution:
-            start, stop, _ = part.indices(count)
-            offsets = count * np.arange(len(self.seasons))
-            seasons = [each(slice(offset + start, offset + stop)) for offset in offsets]
+            seasons = seasons_of(part)
             one = seasons[0]
             parameters = one.location, one.scale, one.shape, one.sign
             return AllSeasons(*parameters, seasons=seasons, shares=self.shares)
 
         return build
+
+    def crossed(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, Callable[[slice], list[slice]]]:
+        """Return the rows in every season, and where a slice of them lies in each."""
+        crossed, count = self.seasons.merge(rows, how="cross"), len(rows)
+        for name in self.trends:
+            crossed[name] += crossed["year"].astype(float)
+
+        def places(part: slice) -> list[slice]:
+            start, stop, _ = part.indices(count)
+            return [slice(at + start, at + stop) for at in count * np.arange(len(self.seasons))]
+
+        return crossed, places
+
+    def _by_season(self, rows: pd.DataFrame) -> Callable[[slice], list[Distribution]]:
+        crossed, places = self.crossed(rows)
+        each = self.within.builder(crossed)
+        return lambda part: [each(place) for place in places(part)]
+
+
+@dataclass(frozen=True)
+class OverPeaks(OverSeasons):
+    """A GPD whose rate has seasons, and whose scale has others that are known only at the peaks.
+
+    The peaks already fall as the rate has them fall. So their sizes are averaged over the peaks,
+    and their rate over the time that was ``watched``.
+    """
+
+    watched: OverSeasons
+
+    @property
+    def covariates(self) -> list[str]:
+        held = [name for name in super().covariates if name not in self.watched.seasons]
+        return [*held, "year"] if self.watched.trends and "year" not in held else held
+
+    def _by_season(self, rows: pd.DataFrame) -> Callable[[slice], list[Distribution]]:
+        gpd = cast(PoissonGpd, self.within)
+        (peaks, of_peaks), (times, of_times) = self.crossed(rows), self.watched.crossed(rows)
+        sizes, rate_of = gpd.at_any_rate(peaks), gpd.rate(times)
+
+        def build(part: slice) -> list[Distribution]:
+            rates = [rate_of(place) for place in of_times(part)]
+            rate = np.average(rates, axis=0, weights=self.watched.shares)
+            return [sizes(place, rate) for place in of_peaks(part)]
+
+        return build
+
+
+def over_seasons(
+    within: Regression,
+    sample: Sample,
+    names: list[str],
+    dates: list[str],
+    trends: Mapping[str, Season] | None = None,
+) -> Regression:
+    """Return the regression that integrates over the named covariates, as they were observed."""
+    trends = trends or {}
+    if not isinstance(sample, Peaks) or set(names) <= set(sample.exposure):
+        return OverSeasons.of(within, sample, names, dates, trends)
+    if not (of_rate := [name for name in names if name in sample.settings.rate_covariates]):
+        return OverSeasons.of(within, sample, names, dates, trends)
+    watched = OverSeasons.of(within, sample, of_rate, dates, trends)
+    sizing = [*within.designs["log_scale"].formula.covariates, sample.threshold]
+    of_sizes = [name for name in names if name in sizing]
+    return OverPeaks.of(within, sample, of_sizes, dates, trends, watched=watched)
