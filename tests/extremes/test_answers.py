@@ -34,7 +34,7 @@ def test_return_levels(trend_fit):
 
 
 def test_periods_are_years_whatever_the_block(maxima):
-    fit = pse.GEV("tmax ~ 1", blocks_per_year=12).fit(maxima, seed=1)
+    fit = pse.GEV("tmax ~ 1", blocks_per_year=12).fit(maxima[["tmax"]], seed=1)
     level = fit.return_level(20).iloc[0]
     assert level["median"] == pytest.approx(np.median(law(fit, 0).ppf(0.95 ** (1 / 12))))
     assert np.mean(law(fit, 0).cdf(level["predictive"]) ** 12) == pytest.approx(0.95)

@@ -68,7 +68,8 @@ def test_a_trend_that_is_left_out():
 
 
 def test_a_seasonal_scale_that_is_left_out():
-    model, data = study.seasonal_location(rng(1))
+    model, (_, days, truth) = study.seasonal_location(rng())[0], study.seasonal_rain(rng(1))
+    data = days.rename_axis("date")
     model = replace(model, formula="y ~ sin(2*pi*date) + cos(2*pi*date)")
     said = " ".join(misfits(model, data, draws=150))
     assert "changes with the cycle of 'date'" in said
@@ -76,7 +77,7 @@ def test_a_seasonal_scale_that_is_left_out():
     mended = replace(model, scale=re.search('scale="(.*)"', said)[1]).fit(data, **QUICK, draws=150)
     level = mended.return_level(100).iloc[0]
     assert mended.diagnostics.misfits == []
-    assert level["lower"] < study.seasonal_rain(rng())[2] < level["upper"]
+    assert level["lower"] < truth < level["upper"]
 
 
 @pytest.mark.parametrize("formula", ["y ~ year", "y ~ 1"])

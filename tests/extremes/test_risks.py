@@ -34,7 +34,7 @@ def test_design_life_risks_match_brute_force(trend_fit):
 
 @pytest.mark.parametrize("minima", [False, True])
 def test_without_a_trend_a_design_life_is_a_return_period(maxima, minima):
-    fit = pse.GEV("tmax ~ 1", minima=minima, blocks_per_year=2).fit(maxima, seed=1)
+    fit = pse.GEV("tmax ~ 1", minima=minima, blocks_per_year=2).fit(maxima[["tmax"]], seed=1)
     columns = ["median", "lower", "upper"]
     np.testing.assert_allclose(
         fit.design_life_level(1 - 0.99**50, years=50)[columns], fit.return_level(100)[columns]
