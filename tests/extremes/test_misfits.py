@@ -73,8 +73,8 @@ def test_a_seasonal_scale_that_is_left_out():
     model = replace(model, formula="y ~ sin(2*pi*date) + cos(2*pi*date)")
     said = " ".join(misfits(model, data, draws=150))
     assert "changes with the cycle of 'date'" in said
-    assert "fixed_dispersion=True" in said
-    mended = replace(model, scale=re.search('scale="(.*)"', said)[1]).fit(data, **QUICK, draws=150)
+    assert re.search('for rain and flows, give fixed_dispersion=True.*scale="~ sin', said)
+    mended = replace(model, fixed_dispersion=True).fit(data, **QUICK, draws=150)
     level = mended.return_level(100).iloc[0]
     assert mended.diagnostics.misfits == []
     assert level["lower"] < truth < level["upper"]

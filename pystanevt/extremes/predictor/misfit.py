@@ -203,10 +203,13 @@ class Misfits:
             advice += "fixed_dispersion."
         elif settings.varies("log_scale"):
             advice = f"Add {terms}, or more flexible terms, to scale=."
+        elif settings.covariates:
+            advice = (
+                "If it grows in proportion to the values, as for rain and flows, give "
+                f'fixed_dispersion=True. If not, give it its own terms, like scale="~ {terms}".'
+            )
         else:
-            advice = f'Let the scale vary too, like scale="~ {terms}".'
-            if settings.covariates:
-                advice += " If it is in proportion to the location, give fixed_dispersion=True."
+            advice = f'Let the scale vary, like scale="~ {terms}".'
         return [
             f"The spread of the values changes with {worst.name} in a way that the model leaves "
             f"out, so its return levels may be far off. {advice}"
