@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pystanevt.additive.row_order import check_row_order
+from pystanevt.additive.error_priors import default_priors, rho_parameter
 from pystanevt.errors import InputError
 from pystanevt.formula.covariates import complete_rows, left_out_notes, read_covariates
 from pystanevt.formula.design import Design
@@ -22,12 +22,13 @@ from pystanevt.inference.parameters import (
 from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import column, has_column, labels
 from pystanevt.inputs.dates import looks_like_dates
+from pystanevt.inputs.row_order import check_row_order
 from pystanevt.inputs.timeline import Calendar, Timeline
-from pystanevt.priors import Beta, Fixed, Prior, Uniform
+from pystanevt.priors import Fixed, Prior
 from pystanevt.stored import stored
 
 # The widths of the default priors, in sds of the response.
-COEFFICIENT_SD, SMOOTH_WIDTH, SIGMA_WIDTH = 2.5, 2.5, 1.0
+COEFFICIENT_SD, SMOOTH_WIDTH = 2.5, 2.5
 _LEAST_ROWS = 5
 
 
@@ -97,7 +98,8 @@ class AdditiveData:
                 f"{error} With rho=0 the fit needs no times, so you can also leave out time=."
             ) from None
         if not time and not independent:
-            check_row_order(data, formula.covariates, timeline)
+            otherwise = " If the errors are independent, pass rho=0."
+            check_row_order(data, timeline, used=formula.covariates, otherwise=otherwise)
         check_periods(data, [formula])
         rows = read_covariates(on_calendar(data, calendar, formula.covariates), [formula])
         rows[formula.response] = y
@@ -108,9 +110,11 @@ class AdditiveData:
             raise InputError(
                 f"{formula.response!r} is constant, always {y[0]:g}: nothing can be fitted."
             )
-        rho = stated.get("rho") or _default_rho(record.gaps)
+        # A smooth of time takes up the wandering. Errors that competed with it would flatten it.
+        wandering = not (independent or _has_smooth_of_time(formula, record))
+        defaults = default_priors(record.gaps, y.std(), wandering=wandering)
         design = Design.learn(formula, record.frame).continued()
-        return cls.build(rows, record, design, stated, rho)
+        return cls.build(rows, record, design, stated, defaults)
 
     @classmethod
     def build(
@@ -119,9 +123,9 @@ class AdditiveData:
         record: Record,
         design: Design,
         stated: dict[str, Prior],
-        rho: Prior,
+        defaults: dict[str, Prior],
     ) -> Self:
-        """Standardise the record, and resolve the priors other than that of ``rho``."""
+        """Standardise the record, and resolve the priors. ``defaults`` has rho's and sigma's."""
         y = record.frame[design.formula.response].to_numpy()
         origin, unit = y.mean(), y.std()
         mean = LinearPredictor.build(
@@ -139,9 +143,10 @@ class AdditiveData:
                 "Use fewer terms."
             )
         smooths = (f"smooth_sd[{basis.name}]" for basis in design.bases)
+        errors = defaults | stated
         blocks = {
-            "rho": [_rho_parameter(rho, record.gaps)],
-            "log_sigma": [sd_parameter("sigma", stated, unit, SIGMA_WIDTH)],
+            "rho": [rho_parameter(errors["rho"], record.gaps)],
+            "log_sigma": [Parameter("sigma", errors["sigma"], np.log(unit), on_exp=True)],
             "log_smooth_sd": [sd_parameter(name, stated, unit, SMOOTH_WIDTH) for name in smooths],
         }
         table = ParameterTable(blocks)
@@ -197,22 +202,12 @@ def on_calendar(data: pd.DataFrame, calendar: Calendar, covariates: list[str]) -
     return table
 
 
-def _least_rho(gaps: np.ndarray) -> float:
-    """Allow a negative rho only where the gaps define it and can tell it from a positive one."""
-    return -1.0 if (gaps == gaps.round()).all() and (gaps % 2 == 1).any() else 0.0
-
-
-def _default_rho(gaps: np.ndarray) -> Prior:
-    """Make the correlation across a typical gap uniform, whatever the length of a step."""
-    sizes, counts = np.unique(gaps, return_counts=True)
-    if not len(gaps) or (_least_rho(sizes) < 0 and sizes[counts.argmax()] == 1):
-        return Uniform(_least_rho(sizes), 1)
-    # Rounding the times hardly changes a mean, and the cap keeps long breaks from ruling it.
-    return Beta(float(np.minimum(gaps, np.quantile(gaps, 0.75)).mean()), 1)
-
-
-def _rho_parameter(prior: Prior, gaps: np.ndarray) -> Parameter:
-    if prior.support[1] < 0 and (gaps != gaps.round()).any():
-        raise InputError("A negative rho needs gaps of whole steps. Give a step that they fall on.")
-    least = -1.0 if prior.support[1] <= 0 else _least_rho(gaps)
-    return Parameter("rho", prior, limits=(least, 1.0))
+def _has_smooth_of_time(formula: Formula, record: Record) -> bool:
+    """Say whether an open smooth's covariate only rises, or only falls, within each series."""
+    follows = np.isfinite(record.steps[1:])
+    for smooth in formula.smooths:
+        if smooth.has_line:
+            changes = np.diff(smooth.variables[0].evaluate(record.frame))[follows]
+            if changes.any() and ((changes >= 0).all() or (changes <= 0).all()):
+                return True
+    return False

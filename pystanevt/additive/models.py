@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from pystanevt.additive.data import COEFFICIENT_SD, SIGMA_WIDTH, SMOOTH_WIDTH, AdditiveData
+from pystanevt.additive.data import COEFFICIENT_SD, SMOOTH_WIDTH, AdditiveData
+from pystanevt.additive.error_priors import STEADY_WIDTH, WANDERING_WIDTH
 from pystanevt.additive.errors.ar1 import AR1
 from pystanevt.additive.fit import AdditiveFit
 from pystanevt.additive.predictor.regression import Regression
@@ -41,7 +42,7 @@ class GaussianAR1(Model[AdditiveData, AdditiveFit["GaussianAR1"]]):
         ``s(x, by=g)``, a curve for each group, and ``s(g, bs="re")``, random intercepts.
     time, series : str, optional
         The column of times, and the one that tells independent series apart. Without ``time``
-        the rows' order is the time, and a table whose dates say otherwise is refused.
+        the rows' order is the time, and a table whose dates or years say otherwise is refused.
     step : float or str, optional
         The time that one factor of rho stands for, such as ``"1 day"``. By default it is found
         from the gaps, and the fit states it.
@@ -89,9 +90,12 @@ class GaussianAR1(Model[AdditiveData, AdditiveFit["GaussianAR1"]]):
         sd = f"sd({self.response})"
         defaults = {
             "other beta[...]": f"normal, {COEFFICIENT_SD:g} {sd} wide",
-            "sigma": f"half-t, {SIGMA_WIDTH:g} {sd} wide",
-            "rho": "uniform, for a typical gap",
+            "sigma": f"half-t, {STEADY_WIDTH if self.rho == 0 else WANDERING_WIDTH:g} {sd} wide",
+            "rho": "Beta(1, 0.5) over its range, for a typical gap",
         }
+        if self.rho != 0 and any(smooth.has_line for smooth in self._formula.smooths):
+            defaults["sigma"] += f"; with a smooth of time, {STEADY_WIDTH:g} {sd}"
+            defaults["rho"] += "; with a smooth of time, uniform"
         if self._formula.smooths:
             defaults["other smooth_sd[...]"] = f"half-t, {SMOOTH_WIDTH:g} {sd} wide"
         priors = [f"{name} ~ {prior!r}" for name, prior in self._stated.items()]

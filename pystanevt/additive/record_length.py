@@ -43,10 +43,10 @@ class RecordLength:
             return "The record is not short for its correlation time."
         doubt = (
             "the series seems to have no fixed level, and the intervals of its mean and trend are "
-            "likely to be too narrow"
+            "not to be relied on"
             if self.count < _WANDERING
             else "it cannot be told from a random walk. The intervals hold if the series returns "
-            "to a fixed level or trend well within the record, and are too narrow if it does not"
+            "to a fixed level or trend, and may be too narrow if it does not"
         )
         return (
             f"The record is only {self.count:.1f} correlation times long, so {doubt}. Use a longer "

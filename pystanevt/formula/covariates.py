@@ -19,10 +19,18 @@ from pystanevt.inputs.columns import (
     refuse_empty,
     units_hint,
 )
-from pystanevt.inputs.dates import dates, looks_like_dates, refuse_packed_dates
+from pystanevt.inputs.dates import (
+    CALENDAR_YEARS,
+    DAYS_IN_YEAR,
+    dates,
+    looks_like_dates,
+    refuse_packed_dates,
+    serial_dates_hint,
+)
+from pystanevt.inputs.frames import DECLARED
 from pystanevt.inputs.options import listing
 
-_CALENDAR_YEARS = (1000, 2600)
+_YEARS_AROUND = 200  # serial dates are suspected if they fall so near the fitted years
 _LEAST_PACKED_DATES = 5  # fewer numbers may look like dates by chance
 
 
@@ -133,12 +141,15 @@ def _holds_words(series: pd.Series) -> bool:
 
 
 def _quantities(series: pd.Series, fitted: pd.Series | None = None) -> np.ndarray:
-    first, last = _CALENDAR_YEARS
+    first, last = CALENDAR_YEARS
     fitted_years = fitted is not None and first <= fitted.min() <= fitted.max() <= last
     if not looks_like_dates(series):
         if fitted_years:  # or 20100101 would be taken for a year
             refuse_packed_dates(series)
-        return measurements(series, () if fitted is None else (fitted.min(), fitted.max()))
+        values = measurements(series, () if fitted is None else (fitted.min(), fitted.max()))
+        if fitted is not None and fitted_years:
+            _refuse_serial_dates(series, values, fitted)
+        return values
     if fitted is None:
         return dates(series).years()
     when, months = dates(series), 12 * fitted.dropna().to_numpy()[:1000]
@@ -152,6 +163,20 @@ def _quantities(series: pd.Series, fitted: pd.Series | None = None) -> np.ndarra
             "dates and fit again."
         )
     return years
+
+
+def _refuse_serial_dates(series: pd.Series, values: np.ndarray, fitted: pd.Series) -> None:
+    """Refuse numbers that are far too large for years, and are likely dates if they count days."""
+    years = 1900 + values / DAYS_IN_YEAR
+    near = (years > fitted.min() - _YEARS_AROUND) & (years < fitted.max() + _YEARS_AROUND)
+    serial, name = near & (values > 2 * CALENDAR_YEARS[1]), str(series.name)
+    if serial.any() and name not in series.attrs.get(DECLARED, ()):
+        raise InputError(
+            f"{name!r} was fitted from {fitted.min():g} to {fitted.max():g}, as dates or years "
+            f"are, and here it has {cite(series, serial)}."
+            + serial_dates_hint(pd.Series(values, series.index, name=name)[serial])
+            + f" If they are real values, pass a DataFrame with attrs[{DECLARED!r}] = [{name!r}]."
+        )
 
 
 def _refuse_packed_dates(series: pd.Series, values: np.ndarray) -> None:

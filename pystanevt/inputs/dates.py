@@ -14,7 +14,7 @@ from pystanevt.inputs.zones import zone_name
 DAY = np.timedelta64(86_400_000_000, "us")
 MONTH = np.timedelta64(1, "M")
 DAYS_IN_YEAR = 365.2425
-_LAST_YEAR = 2600
+CALENDAR_YEARS = (1000, 2600)  # the numbers that may be years
 _UNIT = "datetime64[us]"
 _OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 _MONTH_NAME = (
@@ -122,7 +122,8 @@ def serial_dates_hint(series: pd.Series) -> str:
     if series.dtype.kind not in "iuf":
         return ""
     values = parse_numbers(series)[0]
-    if (values < 1).any() or not (values > _LAST_YEAR).any():  # row numbers, or calendar years
+    # Such numbers count rows, or calendar years.
+    if (values < 1).any() or not (values > CALENDAR_YEARS[1]).any():
         return ""
     name = repr(series.name)
     # A fraction of a day is seldom exact, so the times are rounded.

@@ -36,7 +36,8 @@ def prepared(model: GaussianAR1, rows: pd.DataFrame, state: dict[str, Any]) -> A
     record = Record.of(calendar, calendar.arrange(rows), frame)
     # The design is not `continued`: these fits forecast along a straight line.
     design = design.with_ranges(record.frame)
-    built = AdditiveData.build(rows, record, design, stated, state["priors"]["rho"])
+    saved = {name: state["priors"][name] for name in ("rho", "sigma")}
+    built = AdditiveData.build(rows, record, design, stated, saved)
     return replace(built, scored_one_step=True)
 
 

@@ -38,6 +38,12 @@ def random_walk(rng: np.random.Generator) -> Case:
     return TREND, series(rng.normal(size=100).cumsum())
 
 
+def irregular_walk(rng: np.random.Generator) -> Case:
+    """Return a random walk that is seen at one time in twenty."""
+    t = np.sort(rng.choice(2000, 100, replace=False))
+    return TREND, pd.DataFrame({"t": t, "y": rng.normal(size=2000).cumsum()[t]})
+
+
 def sigmoid(rng: np.random.Generator) -> Case:
     """Return a short record that rises once."""
     curve = 2 / (1 + np.exp(-(np.arange(50) - 30) / 3.3))
@@ -72,7 +78,11 @@ def noisy(rng: np.random.Generator, rows: int) -> Case:
 
 TRUE: dict[str, Maker] = {
     "A line, 30 rows, rho 0.3": partial(plain, rows=30, rho=0.3),
+    "A line, 100 rows, rho 0": partial(plain, rows=100, rho=0),
+    "A line, 100 rows, rho 0.5": partial(plain, rows=100, rho=0.5),
+    "A line, 100 rows, rho 0.8": partial(plain, rows=100, rho=0.8),
     "A line, 100 rows, rho 0.95": partial(plain, rows=100, rho=0.95),
+    "A line, 100 rows, rho 0.99": partial(plain, rows=100, rho=0.99),
     "A line, 1,000 rows, rho 0.95": partial(plain, rows=1000, rho=0.95),
     "A line, 4,000 rows, rho 0.7": partial(plain, rows=4000, rho=0.7),
     "A smooth, 50 rows, rho 0.5": sigmoid,
@@ -85,12 +95,12 @@ CLEAR: dict[str, Maker] = {
     "Measurement noise, 1,200 rows": partial(noisy, rows=1200),
     "30 subjects whose slopes differ": partial(subjects, count=30, visits=50, slope_sd=1),
 }
-# Records of five correlation times, of one, and of none. Each has a slope of zero.
-SHORT: dict[str, Maker] = {
-    "A line, 100 rows, rho 0.95": TRUE["A line, 100 rows, rho 0.95"],
-    "A line, 100 rows, rho 0.99": partial(plain, rows=100, rho=0.99),
+WALKS: dict[str, Maker] = {
     "A random walk, 100 rows": random_walk,
+    "A random walk, 100 rows at irregular times": irregular_walk,
 }
+# Each has a slope of zero.
+LEVEL = {name: make for name, make in TRUE.items() if name.startswith("A line, 100 rows")} | WALKS
 UNCLEAR: dict[str, Maker] = {
     "A slow part of sd 0.23, 3,650 rows": partial(slow_part, rows=3650, sd=0.23),
     "Measurement noise, 120 rows": partial(noisy, rows=120),
@@ -111,16 +121,12 @@ def verdict(case: tuple[str, int]) -> dict[str, Any]:
     return {"flagged": bool(fit.diagnostics.misfits)}
 
 
-def short_record(case: tuple[str, int]) -> dict[str, Any]:
-    """Say what the verdict makes of a short record, and whether the slope's interval covers."""
+def slope(case: tuple[str, int]) -> dict[str, Any]:
+    """Say whether a fit has a misfit, and whether the slope's interval covers."""
     name, seed = case
-    fit = quick_fit(*SHORT[name](np.random.default_rng([seed, zlib.crc32(name.encode())])), 250)
+    fit = quick_fit(*LEVEL[name](np.random.default_rng([seed, zlib.crc32(name.encode())])), 250)
     lower, upper = fit.draws()["beta[t]"].quantile([0.025, 0.975])
-    return {
-        "flagged": bool(fit.diagnostics.misfits),
-        "short": not fit.residual_checks().at["record length", "ok"],
-        "covered": lower < 0 < upper,
-    }
+    return {"flagged": bool(fit.diagnostics.misfits), "covered": lower < 0 < upper}
 
 
 def covered(model: pse.GaussianAR1, past: pd.DataFrame, future: pd.DataFrame) -> pd.Series:
@@ -157,17 +163,17 @@ def rates() -> Iterator[Rate]:
     def verdicts(name: str) -> pd.DataFrame:
         return replicate(verdict, [(name, seed) for seed in range(DATA_SETS)])
 
-    alarms = {name: verdicts(name)["flagged"] for name in TRUE}
+    slopes = {name: replicate(slope, [(name, seed) for seed in range(DATA_SETS)]) for name in LEVEL}
+    alarms = {name: (slopes[name] if name in LEVEL else verdicts(name))["flagged"] for name in TRUE}
     for name, outcomes in alarms.items():
         yield Rate(name, "false alarms", outcomes, most=0.02)
     yield Rate("All those true models", "false alarms", pd.concat(alarms), most=0.02)
-    for name in SHORT:
-        found = replicate(short_record, [(name, seed) for seed in range(DATA_SETS)])
-        yield Rate(name, "called short, in a note or a misfit", found["short"])
-        if name not in TRUE:
-            yield Rate(name, "misfits found", found["flagged"])
-        yield Rate(name, "95% intervals cover the slope", found["covered"])
-        yield Rate(name, "the same, where called short", found["covered"][found["short"]])
+    for name, found in slopes.items():
+        least = 0 if name in WALKS else 0.9
+        yield Rate(name, "95% intervals cover the slope", found["covered"], least=least)
+        if name in WALKS:
+            either = found["covered"] | found["flagged"]
+            yield Rate(name, "they cover it, or there is a misfit", either, least=0.85)
     for name in CLEAR:
         yield Rate(name, "misfits found", verdicts(name)["flagged"], least=0.8)
     for name in UNCLEAR:

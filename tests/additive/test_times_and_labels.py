@@ -135,4 +135,4 @@ def test_at_irregular_times_neither_the_step_nor_rounding_matters(rng):
         np.testing.assert_allclose(other, first, rtol=tolerance)
     for fit, table in ((fits[2], data), (fits[3], data.round({"t": 0}))):
         prior = fit.model.sample_prior(table, seed=1).correlation_time()["median"].item()
-        assert np.exp(-np.diff(data["t"]).mean() / prior) == pytest.approx(0.5, abs=0.04)
+        assert np.exp(-np.diff(data["t"]).mean() / prior) == pytest.approx(0.75, abs=0.04)

@@ -71,13 +71,6 @@ def test_a_random_walk_is_too_short_and_its_changes_give_the_drift():
     assert changes.draws()["beta[Intercept]"].std() == pytest.approx(200**-0.5, rel=0.2)
 
 
-def test_the_manuals_priors_allow_for_a_random_walk():
-    _, data = study.random_walk(np.random.default_rng(0))
-    prior = {"rho": pse.Beta(1, 0.5), "sigma": pse.Normal(0, 10 * data["y"].std())}
-    slopes = fitted(pse.GaussianAR1("y ~ t", time="t", prior=prior), data).draws()["beta[t]"]
-    assert slopes.std() == pytest.approx(100**-0.5, rel=0.3)
-
-
 def test_a_short_record_is_a_note_and_one_with_no_level_is_a_misfit():
     fit = fitted(*study.plain(np.random.default_rng(0), 100, 0.95))
     check = fit.residual_checks().loc["record length"]

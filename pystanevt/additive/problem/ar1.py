@@ -1,11 +1,14 @@
 """The problem of stan/gaussian_ar1.stan. The coefficients are drawn given its variables."""
 
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pystanevt.additive.data import AdditiveData
+from pystanevt.additive.error_priors import across_a_typical_gap, default_priors
 from pystanevt.additive.errors.ar1 import AR1
 from pystanevt.additive.problem.density import CoefficientPrior
 from pystanevt.additive.problem.pilot import reduce_rows
@@ -15,9 +18,9 @@ from pystanevt.backend.programs import program
 from pystanevt.errors import InputError
 from pystanevt.inference.draws import Draws
 from pystanevt.inference.mode import NormalApproximation, find_mode
-from pystanevt.inference.parameters import Parameter, ParameterTable
+from pystanevt.inference.parameters import ParameterTable
 from pystanevt.inference.problem import DensityProblem
-from pystanevt.priors import Beta, Normal, Uniform
+from pystanevt.priors import Normal
 
 _MOST_FOR_NEWTON = 25
 _DRAWS_FOR_EDF = 50
@@ -36,7 +39,8 @@ class AR1Problem(DensityProblem):
         self, prepared: AdditiveData, *, prior_only: bool = False, omit: int | None = None
     ) -> None:
         self.prepared, self.prior_only = prepared, prior_only
-        self.gap, self.table = _across_a_typical_gap(prepared.table)
+        self.gap, rho = across_a_typical_gap(prepared.table.blocks["rho"][0])
+        self.table = ParameterTable(prepared.table.blocks | {"rho": [rho]})
         self.free_names = self.table.free_names
         mean, frame, y = prepared.mean, prepared.record.frame, prepared.y
         self.fingerprint = (y[:1000] - mean.origin) / mean.unit
@@ -65,7 +69,7 @@ class AR1Problem(DensityProblem):
         """
         density, mean, values = self.density, self.prepared.mean, self.guess[None]
         if self.table.free and not self.prior_only:
-            values = density.constrain(self.mode.centre[None])[0]
+            values = density.constrain(self._steady_mode()[None])[0]
         count = self.unknown.sum()
         both = np.zeros((len(self.unknown), 1 + count))
         both[:, 0] = self.fixed_values
@@ -152,6 +156,17 @@ class AR1Problem(DensityProblem):
             shares[:, self.unknown] = self.density.degrees_of_freedom(values)
         return shares
 
+    def _steady_mode(self) -> np.ndarray:
+        """Return the mode for the checks, whose levels hold under priors with a fixed level.
+
+        The defaults' allowance for a random walk would make many a sound record look like one.
+        """
+        steady = copy(self.density)
+        steady.table = _steady_table(self.prepared, self.table)
+        if steady.table == self.table or len(self.table.free) > _MOST_FOR_NEWTON:
+            return self.mode.centre
+        return find_mode(steady.log_posterior, self.mode, step=0.5)[0].centre
+
     def _with_coefficients(self, values: np.ndarray, rng: np.random.Generator) -> Draws:
         """Draw the coefficients for values ``(chain, draw, parameter)``, and report them all."""
         flat, mean = values.reshape(-1, values.shape[-1]), self.prepared.mean
@@ -178,13 +193,17 @@ class AR1Problem(DensityProblem):
         return Draws(reported, curve.latent, averages).with_fixed_values(self.prepared.stated)
 
 
-def _across_a_typical_gap(table: ParameterTable) -> tuple[float, ParameterTable]:
-    """Under a Beta(m, 1) prior, sample rho^m, which is uniform: then no step is hard to sample."""
-    prior = table.blocks["rho"][0].prior
-    if not isinstance(prior, Beta) or prior != Beta(prior.a, 1):
-        return 1.0, table
-    uniform = Parameter("rho", Uniform(0, 1), limits=(0.0, 1.0))
-    return prior.a, ParameterTable(table.blocks | {"rho": [uniform]})
+def _steady_table(prepared: AdditiveData, table: ParameterTable) -> ParameterTable:
+    """Return the samplers' table with default priors that make no allowance for a random walk."""
+    steady = default_priors(prepared.record.gaps, prepared.mean.unit, wandering=False)
+    wandering = default_priors(prepared.record.gaps, prepared.mean.unit, wandering=True)
+    blocks = dict(table.blocks)
+    for block in ("rho", "log_sigma"):
+        [own] = prepared.table.blocks[block]
+        if own.name not in prepared.stated and own.prior == wandering[own.name]:
+            own = replace(own, prior=steady[own.name])
+            blocks[block] = [across_a_typical_gap(own)[1] if block == "rho" else own]
+    return ParameterTable(blocks)
 
 
 def _coefficient_prior(prepared: AdditiveData) -> tuple[np.ndarray, np.ndarray, CoefficientPrior]:
