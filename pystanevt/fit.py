@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,7 +10,6 @@ import pandas as pd
 from pystanevt.checks import chains, criteria, predictive, report, scores
 from pystanevt.checks import priors as prior_checks
 from pystanevt.checks.page import Section
-from pystanevt.inputs.columns import as_table, by_position
 from pystanevt.results import data_tree, storage, summaries
 from pystanevt.results.parts import DataT_co, FitParts, ModelT_co, PredictorT_co, require_posterior
 
@@ -135,7 +135,8 @@ class Fit(FitParts[ModelT_co, DataT_co, PredictorT_co], ABC):
             ``crps``, in the response's units (lower is better). In place of that, a chain has
             ``rps``, the ranked probability score, from 0 (best) to 1.
         """
-        return self.predictor.forecast(as_table(test, "test"), stepwise=True).scores()
+        rows = scores.held_out_rows(self.model, test)
+        return scores.require_scored(self.predictor.forecast(rows, stepwise=True).scores())
 
     def score_summary(self, test: pd.DataFrame, **options: Any) -> pd.DataFrame:
         """Return the mean of each score of held-out rows, with its standard error.
@@ -152,8 +153,8 @@ class Fit(FitParts[ModelT_co, DataT_co, PredictorT_co], ABC):
         pandas.DataFrame
             By score: ``mean sd se n``. With several series, ``se`` is clustered by series.
         """
-        rows = by_position(as_table(test, "test"))
-        return scores.summarise_rows(self.score(rows, **options), rows, self.prepared.series)
+        rows = scores.held_out_rows(self.model, test)
+        return scores.summarise_rows(partial(self.score, **options), rows, self.prepared.series)
 
     def report(
         self, path: str | os.PathLike[str], *, title: str | None = None, at: Any = None

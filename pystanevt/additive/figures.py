@@ -44,7 +44,8 @@ def plot_predictive(
     -------
     plotnine.ggplot
     """
-    table, rows, formula = fit.predictor.table(new), fit.prepared.rows, fit.prepared.formula
+    table = fit.predictor.table(new, in_time=kind == "conditional")
+    rows, formula = fit.prepared.rows, fit.prepared.formula
     numeric = [name for name in formula.covariates if name not in fit.prepared.mean.design.levels]
     along = along or (numeric[0] if len(numeric) == 1 else fit.prepared.record.calendar.time)
     axis = _axis(fit, table, along)

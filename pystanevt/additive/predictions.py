@@ -8,10 +8,10 @@ import pandas as pd
 from pystanevt.additive.predictor.regression import simultaneous_multiple, widened
 from pystanevt.additive.predictor.rows import AdditiveParts
 from pystanevt.additive.simulation import simulate
+from pystanevt.checks.scores import held_out_rows, require_scored
 from pystanevt.errors import InputError
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_table
 from pystanevt.results.tables import INTERVAL, per_draw_table
 
 
@@ -138,7 +138,8 @@ def score(fit: AdditiveParts, test: pd.DataFrame, *, kind: str = "conditional") 
         and ``crps``, in the response's units (lower is better). The columns' name is the kind.
     """
     options.choice("kind", kind, ("conditional", "one_step", "replicate"))
-    return fit.predictor.held_out(as_table(test, "test"), kind).scores().rename_axis(columns=kind)
+    forecast = fit.predictor.held_out(held_out_rows(fit.model, test), kind)
+    return require_scored(forecast.scores()).rename_axis(columns=kind)
 
 
 def _quantiles(
@@ -146,7 +147,8 @@ def _quantiles(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Return the clean rows, and the mean and the quantiles of each. Equal rows are done once."""
     predictor = fit.predictor
-    rows, given = predictor.read_for(predictor.table(new), kind)
+    table = predictor.table(new, in_time=kind == "conditional")
+    rows, given = predictor.read_for(table, kind)
     first, back = (np.arange(len(rows)),) * 2 if given else distinct_rows(rows)
     found = np.full((len(rows), 1 + len(probabilities)), np.nan)
     places = first[predictor.complete(rows)[first]]

@@ -57,7 +57,7 @@ def simulate(
     if kind == "mean" and rho is not None:
         raise InputError('rho is for the errors, and kind="mean" has none. Leave rho= out.')
     predictor, rng = fit.predictor, options.generator(seed)
-    table, whole = predictor.table(new), predictor.regression
+    table, whole = predictor.table(new, in_time=kind != "mean"), predictor.regression
     rows, given = predictor.read_for(table, kind)
     errors = whole.errors.at_medians() if options.flag("hold", hold) else whole.errors
     if rho is not None:
@@ -99,11 +99,12 @@ def snapshot(
         With the index of ``new``: the posterior mean and sd of the curve, as ``fitted`` and
         ``se``, and ``simulated``.
     """
-    simulated = simulate(fit, new, draws=1, seed=seed, kind=kind, rho=rho, hold=hold).to_numpy()[0]
-    rows = fit.predictor.read(fit.predictor.table(new))
+    table = fit.predictor.table(new, in_time=kind != "mean")
+    simulated = simulate(fit, table, draws=1, seed=seed, kind=kind, rho=rho, hold=hold)
+    rows = fit.predictor.read(table)
     known, (mean, variance) = fit.predictor.complete(rows), np.full((2, len(rows)), np.nan)
     mean[known], variance[known] = fit.predictor.regression.moments(rows[known])
-    columns = {"fitted": mean, "se": np.sqrt(variance), "simulated": simulated}
+    columns = {"fitted": mean, "se": np.sqrt(variance), "simulated": simulated.to_numpy()[0]}
     return pd.DataFrame(columns, rows.index)
 
 

@@ -13,6 +13,10 @@ from pystanevt.results.parts import AnyFit, FitParts
 
 _CRITERIA: dict[str, Callable[[AnyFit], Criterion]] = {"loo": loo, "waic": waic, "dic": dic}
 
+# In the ``attrs`` of a predictor's identities, if its family has changed how it scores a term:
+# whether this fit is scored in the older way.
+OUTDATED = "outdated"
+
 
 def compare(fits: Mapping[str, AnyFit], *, criterion: str = "loo") -> pd.DataFrame:
     """Rank models by how well they would predict new observations.
@@ -34,7 +38,8 @@ def compare(fits: Mapping[str, AnyFit], *, criterion: str = "loo") -> pd.DataFra
     Raises
     ------
     InputError
-        If the fits are not of the same observations.
+        If the fits are not of the same observations, or an older version scored some of them
+        in another way.
 
     Examples
     --------
@@ -49,7 +54,9 @@ def compare(fits: Mapping[str, AnyFit], *, criterion: str = "loo") -> pd.DataFra
         raise InputError(
             'fits must map names to two or more fits, like {"trend": fit, "constant": other}.'
         )
-    orders = _matching_orders({name: fit.predictor.identities() for name, fit in fits.items()})
+    identities = {name: fit.predictor.identities() for name, fit in fits.items()}
+    _check_same_scoring(identities)
+    orders = _matching_orders(identities)
     results = {name: _CRITERIA[criterion](fit) for name, fit in fits.items()}
     terms = {name: results[name].pointwise["elpd"].to_numpy()[orders[name]] for name in fits}
     ranked = sorted(results, key=lambda name: -results[name].elpd)
@@ -61,6 +68,17 @@ def compare(fits: Mapping[str, AnyFit], *, criterion: str = "loo") -> pd.DataFra
         rows.append((own.elpd, own.se, own.p, own.elpd - results[best].elpd, error, own.predicts))
     columns = pd.Index(["elpd", "se", "p", "elpd_diff", "se_diff", "predicts"], name=criterion)
     return pd.DataFrame(rows, pd.Index(ranked, name="model", tupleize_cols=False), columns)
+
+
+def _check_same_scoring(identities: dict[str, pd.DataFrame]) -> None:
+    marks = {name: table.attrs.get(OUTDATED) for name, table in identities.items()}
+    if {True, False} <= set(marks.values()):
+        old = options.listing([name for name, outdated in marks.items() if outdated])
+        raise InputError(
+            f"An older version of pystanevt saved {old}, and it scored each row in another way "
+            "than new fits do, so the scores cannot be compared. Refit each such fit with "
+            "old.model.fit(old.data), and compare the result."
+        )
 
 
 def _matching_orders(identities: dict[str, pd.DataFrame]) -> dict[str, Any]:

@@ -8,9 +8,9 @@ import pandas as pd
 import scipy
 
 from pystanevt import plots
+from pystanevt.checks.scores import held_out_rows, require_scored
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_table
 from pystanevt.model import AnyModel
 from pystanevt.protocols import MOST_REPLICATED_ROWS, ContinuousPredictor, PreparedData, Statistics
 from pystanevt.results.parts import AnyFit, FitParts, thinned
@@ -119,10 +119,9 @@ def pit(fit: AnyFit, test: pd.DataFrame | None = None, *, seed: int | None = Non
     pandas.Series
         The probability integral transform, with the rows' index.
     """
-    rows = None if test is None else as_table(test, "test")
-    ends = thinned(fit, 1000).predictor.forecast(rows, stepwise=True).cumulative().dropna()
-    if not len(ends):
-        raise InputError("No row of test has both an observation and a prediction.")
+    rows = None if test is None else held_out_rows(fit.model, test)
+    ends = thinned(fit, 1000).predictor.forecast(rows, stepwise=True).cumulative()
+    ends = require_scored(ends).dropna()
     shares = options.generator(fit.run.seed if seed is None else seed).uniform(size=len(ends))
     return (ends["below"] + shares * (ends["through"] - ends["below"]).to_numpy()).rename("pit")
 

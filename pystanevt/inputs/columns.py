@@ -72,8 +72,14 @@ def as_years(rows: Any, name: str) -> pd.DataFrame:
 
 
 def has_column(data: pd.DataFrame, name: str) -> bool:
-    """Say whether a column or an index level has this name."""
-    return any(_same_name(name, label) for label in [*data.columns, *data.index.names])
+    """Say whether a column or an index level has this name. Refuse one with stray spaces."""
+    names = [label for label in [*data.columns, *data.index.names] if label is not None]
+    if any(_same_name(name, label) for label in names):
+        return True
+    # To call it absent would let an answer go on without it.
+    if any(_same_name(name, str(label).strip()) for label in names):
+        raise unknown("column", name, names)
+    return False
 
 
 def column(data: pd.DataFrame, name: str) -> pd.Series:

@@ -9,7 +9,9 @@ import pandas as pd
 
 from pystanevt.errors import InputError
 from pystanevt.inputs.clock import Clock
+from pystanevt.inputs.codes import measurements
 from pystanevt.inputs.columns import column, label_codes, labels, units_hint
+from pystanevt.inputs.dates import looks_like_dates
 from pystanevt.inputs.options import listing
 from pystanevt.stored import stored
 
@@ -43,6 +45,7 @@ class Calendar:
         if time:
             clock = Clock.suited_to(column(data, time), step, has_step=has_step)
         draft = cls(time, series, clock)
+        draft.refuse_time_codes(data)
         frame = draft.read(data)
         timeline = draft.arrange(frame)
         if step is None:
@@ -64,6 +67,14 @@ class Calendar:
                     + units_hint(missing)
                 )
         return pd.DataFrame(clean, index=data.index, copy=False)
+
+    def refuse_time_codes(self, data: pd.DataFrame, fitted: pd.DataFrame | None = None) -> None:
+        """Refuse a time such as -9999. For new rows, pass the ``fitted`` ones too."""
+        if self.time and self.clock.kind == "number":
+            times = column(data, self.time)
+            if not looks_like_dates(times):  # those have a refusal of their own
+                known = () if fitted is None else (fitted[self.time].min(), fitted[self.time].max())
+                measurements(times, known)
 
     def codes(self, frame: pd.DataFrame) -> np.ndarray:
         """Return a number for each clean row's series."""

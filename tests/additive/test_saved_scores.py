@@ -24,3 +24,19 @@ def test_criteria_are_those_of_the_version_that_saved_the_fit(name, expected, tm
     assert [criterion.elpd for criterion in found] == pytest.approx(expected, abs=1e-6)
     assert found[0].predicts == "each row, one step ahead of the row before it"
     assert not fit.model.prepare(fit.data).scored_one_step
+
+
+def test_a_saved_fit_is_refitted_before_it_is_compared_with_a_new_one():
+    old = pse.load(FIXTURES / "additive_format1.nc")
+    new = old.model.fit(old.data, seed=1, method="importance", draws=100)
+    with pytest.raises(pse.InputError, match=r"saved 'old'.*old\.model\.fit\(old\.data\)"):
+        pse.compare({"new": new, "old": old}, criterion="dic")
+    for fit in (old, new):
+        ranked = pse.compare({"one": fit, "other": fit}, criterion="dic")
+        assert ranked["elpd"].tolist() == [fit.dic().elpd] * 2
+
+
+def test_a_saved_fit_keeps_its_priors():
+    prepared = pse.load(FIXTURES / "additive_panel_format1.nc").prepared
+    assert prepared.priors["sigma"].scale == pytest.approx(prepared.y.std())
+    assert isinstance(prepared.priors["rho"], pse.Uniform)

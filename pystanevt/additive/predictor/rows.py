@@ -12,11 +12,12 @@ from pystanevt.additive.predictor.neighbours import Neighbours
 from pystanevt.additive.predictor.regression import NUMBERS_AT_ONCE, Gaussian, Regression
 from pystanevt.additive.predictor.residuals import FitResiduals
 from pystanevt.additive.predictor.whitened import autocorrelations
+from pystanevt.checks.compare import OUTDATED
 from pystanevt.chunks import chunks
 from pystanevt.errors import InputError
 from pystanevt.formula.covariates import read_like
 from pystanevt.inputs import options
-from pystanevt.inputs.columns import as_rows, column, has_column, labels
+from pystanevt.inputs.columns import as_rows, column, has_column, labels, without_empty_rows
 from pystanevt.model import AnyModel
 from pystanevt.predictive.forecasts import NumberForecast
 from pystanevt.predictive.residuals import Residuals
@@ -33,9 +34,13 @@ class AdditivePredictor(ContinuousPredictor):
     regression: Regression
     residuals: FitResiduals
 
-    def table(self, new: Any) -> pd.DataFrame:
-        """Return the rows that were asked for; by default, the fitted ones."""
-        return self.prepared.rows if new is None else as_rows(new, "new")
+    def table(self, new: Any, *, in_time: bool = False) -> pd.DataFrame:
+        """Return the rows that were asked for; by default, the fitted ones.
+
+        If they are to be placed ``in_time``, wholly empty ones are dropped, as a fit drops them.
+        """
+        table = self.prepared.rows if new is None else as_rows(new, "new")
+        return without_empty_rows(table, self.prepared.record.calendar.time) if in_time else table
 
     def read(self, table: pd.DataFrame, *, response: bool = False) -> pd.DataFrame:
         """Return the clean covariates, and the response if it is wanted."""
@@ -103,7 +108,11 @@ class AdditivePredictor(ContinuousPredictor):
         order = prepared.record.timeline.order
         names = filter(None, [calendar.series, calendar.time, *prepared.formula.covariates])
         places = {f"at {name}": prepared.rows[name].array[order] for name in names}
-        return pd.DataFrame({"~value": prepared.y, **places, "position": order})
+        table = pd.DataFrame({"~value": prepared.y, **places, "position": order})
+        # With independent errors, the scores of format 1 are today's too.
+        if not prepared.scored_one_step or self.regression.errors.correlation_time().any():
+            table.attrs[OUTDATED] = prepared.scored_one_step
+        return table
 
     def log_likelihood(self, terms: np.ndarray) -> np.ndarray:
         if self.prepared.scored_one_step:
@@ -175,6 +184,7 @@ class AdditivePredictor(ContinuousPredictor):
         if table is fitted:
             places, first = (calendar.codes(table), calendar.positions(table)), 0
         else:
+            calendar.refuse_time_codes(table, fitted)
             calendar.arrange(placed := calendar.read(table))
             places, first = calendar.joined(fitted, placed), len(fitted)
         wanted = np.append(record.timeline.order, first + np.arange(len(rows)))
