@@ -19,6 +19,7 @@ from pystanevt.results.parts import AnyFit
 if TYPE_CHECKING:
     from plotnine import ggplot
 
+_LEAST_TRIES = 1000  # data sets from the prior, some of which may be refused
 _DRAWS_RANKED = 100
 _CHANCE = 0.01
 
@@ -110,7 +111,7 @@ def simulation_calibration(
     count, rng = options.whole("simulations", simulations, 10, 10**6), options.generator(seed)
     options.choice("method", method, as_model(model).methods)
     prior: AnyFit = model.sample_prior(
-        data, seed=int(rng.integers(2**31)), chains=1, draws=max(3 * count, 1000)
+        data, seed=int(rng.integers(2**31)), chains=1, draws=max(3 * count, _LEAST_TRIES)
     )
     if scaled := [name for name in prior.prepared.scaled if name not in prior.prepared.stated]:
         raise InputError(

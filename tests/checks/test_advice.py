@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from dateutil import tz
 from pandas.testing import assert_frame_equal
+from scipy import stats
 
 import pystanevt as pse
+from pystanevt.model import Model
 from pystanevt.results.encoding import Arrays, decode, encode
 
 RNG = np.random.default_rng(0)
@@ -145,3 +147,95 @@ def test_priors_that_make_the_data_impossible_are_loosened():
         pse.GEV("y ~ 1", prior=fixed).fit(DATA, **QUICK)
     found = pse.GEV("y ~ 1", prior={"scale": pse.Uniform(1, 5)}).fit(DATA, **QUICK).draws()
     assert found["location[Intercept]"].mean() == pytest.approx(30, abs=1)
+
+
+def test_a_long_gap_is_filled_at_the_rows_that_are_wanted():
+    data = DATA.assign(t=DATA["t"] + 20_000_000 * DATA["id"])
+    fit = pse.GaussianAR1("y ~ 1", time="t", rho=0).fit(data, **QUICK)
+    with pytest.raises(pse.InputError, match="Pass the rows that you want"):
+        fit.impute()
+    filled = fit.predict({"t": [30, 31]}, kind="conditional")
+    np.testing.assert_allclose(filled["mean"], DATA["y"].mean(), atol=0.2)
+
+
+def test_fewer_draws_are_asked_for(fit):
+    with pytest.raises(pse.InputError, match=r"Ask for fewer draws\."):
+        fit.model.fit(DATA, **QUICK | {"draws": 10**7, "chains": 16})
+    assert_frame_equal(fit.model.fit(DATA, **QUICK).draws(), fit.draws())
+    with pytest.raises(pse.InputError, match="Ask for fewer draws or rows"):
+        fit.simulate(draws=10**7)
+    assert fit.simulate(draws=50, seed=1).mean() == pytest.approx(DATA["y"].mean(), abs=0.3)
+
+
+def test_a_model_without_folds_has_loo(fit, monkeypatch):
+    monkeypatch.setattr(pse.GEV, "layout", Model.layout)
+    with pytest.raises(pse.InputError, match=r"cannot be cross-validated\. Use fit\.loo\(\)"):
+        pse.cross_validate(fit.model, DATA)
+    assert fit.loo().elpd == pytest.approx(fit.waic().elpd, abs=0.5)
+
+
+def test_a_longer_horizon_reaches_rows_that_can_be_scored():
+    data = DATA.assign(x=DATA["t"].where(~DATA["t"].isin([30, 59])))
+    model = pse.GaussianAR1("y ~ x", time="t")
+    settings = {"scheme": "forward", "folds": 2, "initial": 0.5} | QUICK
+    with pytest.raises(pse.InputError, match=r"No held-out row could be scored.*longer horizon"):
+        pse.cross_validate(model, data, **settings)
+    scores = pse.cross_validate(model, data, horizon=2, **settings).scores
+    assert set(scores["row"]) == {31, 58}
+
+
+def test_a_smooth_is_fitted_or_made_plain():
+    with pytest.raises(pse.InputError, match=r"no maximum-likelihood estimate.*plain terms"):
+        pse.GEV("y ~ s(t, k=4)").mle(DATA)
+    slope = pse.GEV("y ~ t").mle(DATA).estimates.loc["location[t]"]
+    assert abs(slope["estimate"]) < 3 * slope["se"]
+
+
+def test_a_problem_without_a_likelihood_says_to_fit():
+    model = pse.GaussianAR1("y ~ 1", rho=0)
+    with pytest.raises(pse.InputError, match=r"no maximum-likelihood estimate\. Use fit\(\)"):
+        model.problem(model.prepare(DATA)).likelihood()
+    level = model.fit(DATA, **QUICK).draws()["beta[Intercept]"].mean()
+    assert level == pytest.approx(DATA["y"].mean(), abs=0.1)
+
+
+def test_a_likelihood_without_a_maximum_gets_a_fixed_shape():
+    data = pd.DataFrame({"y": [1.0, 5.0, 7.5, 8.9, 9.5, 9.8, 9.9, 9.95, 9.98, 10.0]})
+    with pytest.raises(pse.SamplingError, match=r"no maximum inside the bounds.*fix the shape"):
+        pse.GEV("y ~ 1").mle(data)
+    found = pse.GEV("y ~ 1", prior={"shape": pse.Fixed(0)}).mle(data).estimates["estimate"]
+    expected = stats.gumbel_r.fit(data["y"])
+    np.testing.assert_allclose(found[["location[Intercept]", "scale"]], expected, rtol=1e-3)
+
+
+def test_a_prior_of_one_s_own_is_replaced_before_saving(tmp_path):
+    class Mine(pse.Normal):
+        pass
+
+    mine, ours = (
+        pse.GEV("y ~ 1", prior={"shape": kind(0, 0.2)}).fit(DATA, **QUICK)
+        for kind in (Mine, pse.Normal)
+    )
+    with pytest.raises(pse.InputError, match="Use pystanevt's own priors"):
+        mine.save(tmp_path / "fit.nc")
+    ours.save(tmp_path / "fit.nc")
+    assert_frame_equal(pse.load(tmp_path / "fit.nc").draws(), mine.draws())
+
+
+def test_nuts_is_run_for_its_own_statistics(fit):
+    with pytest.raises(pse.InputError, match='Fit with method="nuts"'):
+        fit.tree_depths()
+    assert len(fit.model.fit(DATA, seed=1, method="nuts", draws=500).tree_depths())
+
+
+def test_narrower_priors_give_data_that_can_be_fitted(monkeypatch):
+    monkeypatch.setattr("pystanevt.checks.simulation._LEAST_TRIES", 30)
+
+    def calibrate(sd):
+        prior = {"beta[centre]": pse.Normal(0, sd), "beta[t]": pse.Normal(0, sd)}
+        model = pse.GaussianAR1("y ~ t", rho=0, prior=prior | {"sigma": pse.Fixed(1)})
+        return pse.simulation_calibration(model, DATA[:10], simulations=10, seed=1, draws=100)
+
+    with pytest.raises(pse.InputError, match="State narrower priors"):
+        calibrate(1e16)
+    assert calibrate(1).ranks.mean(axis=None) == pytest.approx(0.5, abs=0.2)
