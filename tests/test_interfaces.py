@@ -31,7 +31,7 @@ class NormalMaxima(Distribution):
 
 def test_a_distribution_needs_three_methods(maxima):
     gev = pse.GEV("tmax ~ 1", blocks_per_year=3, resolution=0).fit(
-        maxima, seed=1, method="importance"
+        maxima[["tmax"]], seed=1, method="importance"
     )
     blocks = replace(gev.predictor.blocks, distribution=NormalMaxima)
     fit = replace(gev, predictor=replace(gev.predictor, blocks=blocks))

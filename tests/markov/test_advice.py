@@ -224,3 +224,18 @@ def test_the_verdict_says_when_it_could_not_check_the_chain(fit):
     assert fit.diagnostics.notes == []
     saved = pse.load(Path(__file__).parents[1] / "fixtures" / "markov_counts_format1.nc")
     assert "not whether one Markov chain suits" in repr(saved.diagnostics)
+
+
+def test_shuffled_dates_are_refused_without_time_and_right_with_it():
+    weather = pse.datasets.seattle().head(300)
+    days = weather[["date"]].assign(state=1 * (weather["precipitation"] > 0))
+    shuffled = days.sample(frac=1, random_state=1)
+    with pytest.raises(pse.InputError, match="time='date'"):
+        pse.MarkovChain([0, 1], time=None).fit(shuffled)
+    in_order = pse.MarkovChain([0, 1], time=None).fit(days, seed=1)
+    assert (
+        pse.MarkovChain([0, 1], time="date")
+        .fit(shuffled, seed=1)
+        .counts()
+        .equals(in_order.counts())
+    )

@@ -9,6 +9,7 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.columns import column, has_column, label_codes, label_text
+from pystanevt.inputs.row_order import check_row_order
 from pystanevt.inputs.timeline import Calendar
 from pystanevt.markov.data.change_logs import lacks_stays, undeclared_log, with_closing_rows
 from pystanevt.markov.data.forms import unknown_form
@@ -72,6 +73,8 @@ class ChainData:
         calendar, rows, timeline = Calendar.learn(
             data, settings.time, settings.series, settings.step
         )
+        if settings.time is None:
+            check_row_order(data, timeline)
         rows[settings.state], clock = states, calendar.clock
         if settings.of_changes:
             rows = with_closing_rows(settings, calendar, rows, data)

@@ -23,6 +23,7 @@ class History:
         settings, calendar = self.prepared.settings, self.prepared.calendar
         if settings.holds_pairs(new):
             return read_pairs(settings, new)
+        calendar.refuse_time_codes(new, None if self.prepared.of_pairs else self.prepared.rows)
         name, rows = settings.state, calendar.read(new)
         states = column(new, name) if has_column(new, name) else pd.Series(np.nan, index=new.index)
         rows[name] = settings.read_states(states)
