@@ -43,6 +43,11 @@ class ExtremesProblem(DensityProblem):
         self.density = self._density(observations)
         self.density = replace(self.density, anchor=self._anchor())
         self.fingerprint = self.density.rows.y
+        if (
+            len(self.density.anchor)
+            and np.abs(self.mode.centre[: len(self.density.anchor)]).max() > 1
+        ):
+            self._anchor_at_mode()
 
     @abstractmethod
     def _density(self, observations: Observations) -> EventDensity:
@@ -59,6 +64,17 @@ class ExtremesProblem(DensityProblem):
     def _anchor(self) -> np.ndarray:
         """Return rough values of the first parameters, if they are to be sampled in scales."""
         return np.empty(0)
+
+    def _anchor_at_mode(self) -> None:
+        """Move the anchor, since one that is several scales away bends the posterior."""
+        anchor, self.density = self.density.anchor, replace(self.density, anchor=np.empty(0))
+        del self.mode
+        values = self.density.constrain(self.mode.centre[None])[0]
+        centre, root, anchored = self.mode.centre.copy(), self.mode.root.copy(), slice(len(anchor))
+        centre[anchored] = 0
+        root[anchored] /= np.exp(values[self.table.place("log_scale")])
+        self.density = replace(self.density, anchor=values[anchored])
+        self.mode = find_mode(self.log_posterior, NormalApproximation(centre, root), step=0.3)[0]
 
     def report(self, values: np.ndarray) -> Draws:
         """Return standardised values ``(..., parameter)`` as draws in the data's units."""
