@@ -10,6 +10,7 @@ from pystanevt.inference import arviz_bridge, mode
 MAX_K = 0.5
 MIN_SHARE = 0.25
 _PILOT_DRAWS = 600
+_SHARE_WANTED, _MOST_FOR_EACH = 0.4, 3
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,14 @@ def importance_sample(
     count: int,
     rng: np.random.Generator,
 ) -> Resample:
-    """Return ``count`` points. A proposal that fails is refitted, with heavier tails."""
+    """Return ``count`` points. A proposal that fails is refitted, with heavier tails.
+
+    If it fails for want of effective draws, as it may with many parameters, more are proposed.
+    """
     proposal = mode.match_moments(log_density, at_mode, _PILOT_DRAWS, rng)[0]
+    proposed = count
     for df in (7, 4, 3):
-        points, log_proposal = mode.student_draws(proposal, count, df, rng)
+        points, log_proposal = mode.student_draws(proposal, proposed, df, rng)
         log_weights, k = arviz_bridge.smoothed_weights(log_density(points) - log_proposal)
         weights = np.exp(log_weights)
         # Systematic resampling repeats each point as nearly in proportion to its weight as can be.
@@ -44,11 +49,13 @@ def importance_sample(
             prepend=0,
         ).astype(int)
         result = Resample(
-            points[rng.permutation(np.repeat(np.arange(count), repeats))],
+            points[rng.permutation(np.repeat(np.arange(proposed), repeats))],
             count**2 / (repeats @ repeats),
             k,
         )
         if result.ok:
             break
         proposal = mode.refitted(proposal, points, weights)
+        enough = _SHARE_WANTED * count * proposed * (weights @ weights) / weights.sum() ** 2
+        proposed = int(np.clip(enough, count, _MOST_FOR_EACH * count))
     return result

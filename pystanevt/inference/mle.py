@@ -49,7 +49,7 @@ class MaximumLikelihood:
 
 
 def maximise(likelihood: Likelihood) -> MaximumLikelihood:
-    """Return the maximum, with standard errors by the delta method."""
+    """Return the maximum, or refuse if there is none."""
     best, settled = find_mode(likelihood.log_likelihood, likelihood.guess, step=1e-3)
     estimates = likelihood.report(best.centre[None]).parameters
     collapsed = np.abs(best.root).max(axis=0).min() < 1e-6 * np.abs(likelihood.guess.root).max()
@@ -59,7 +59,15 @@ def maximise(likelihood: Likelihood) -> MaximumLikelihood:
             f"The likelihood has no maximum inside the bounds; the search ended at {ended}. "
             f"{likelihood.advice}"
         )
-    nearby = likelihood.report(best.centre + _DELTA * best.root.T).parameters
+    return with_errors(best, likelihood.report, likelihood.reported(best.centre[None])[0])
+
+
+def with_errors(
+    best: NormalApproximation, report: Callable[[np.ndarray], Draws], log_likelihood: float
+) -> MaximumLikelihood:
+    """Return the estimates at a maximum, with standard errors by the delta method."""
+    estimates = report(best.centre[None]).parameters
+    nearby = report(best.centre + _DELTA * best.root.T).parameters
     rows = [(v[0], np.linalg.norm(nearby[name] - v) / _DELTA) for name, v in estimates.items()]
     table = pd.DataFrame(rows, pd.Index(list(estimates), name="parameter"), ["estimate", "se"])
-    return MaximumLikelihood(table, float(likelihood.reported(best.centre[None])[0]))
+    return MaximumLikelihood(table, float(log_likelihood))

@@ -15,7 +15,7 @@ from pystanevt.errors import SamplingError
 
 LogDensity = Callable[[np.ndarray], np.ndarray]
 
-_MAX_ITERATIONS = 200
+_MAX_ITERATIONS, _LONGEST_MOVE = 200, 2
 _STEP_LENGTHS = np.array([0, 1, 2, 0.5, 0.25, 0.1, 0.03, 0.01, 1e-3, 1e-4])
 
 
@@ -61,6 +61,31 @@ def find_mode(
         if gain < 0.05 * step**2 and 0.2 < damped.min() <= damped.max() < 5:
             return NormalApproximation(point, root), bool(sizes.min() > 0)
     return NormalApproximation(point, root), False
+
+
+def climb(
+    log_density: LogDensity,
+    derivatives: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    point: np.ndarray,
+    *,
+    tolerance: float = 0.01,
+    flattest: float = 0.02,
+) -> NormalApproximation:
+    """Find the mode by Newton's method, given the gradient and minus the Hessian at a point.
+
+    No direction is taken to have a curvature under ``flattest``.
+    """
+    for _ in range(_MAX_ITERATIONS):
+        gradient, curvature = derivatives(point)
+        sizes, axes = np.linalg.eigh(curvature)
+        damped = np.maximum(np.abs(sizes), flattest)
+        # A flat direction must not carry the point far off, nor hold the others back.
+        move = axes @ np.clip(axes.T @ gradient / damped, -_LONGEST_MOVE, _LONGEST_MOVE)
+        along_line = log_density(point + _STEP_LENGTHS[:, None] * move)
+        point = point + _STEP_LENGTHS[along_line.argmax()] * move
+        if not along_line.max() - along_line[0] > tolerance:
+            break
+    return NormalApproximation(point, axes / np.sqrt(damped))
 
 
 @cache

@@ -146,6 +146,38 @@ class ParameterTable:
         }
 
 
+@dataclass(frozen=True)
+class Shrinkage:
+    """Penalised coefficients, as Stan's ``regression_coefficients`` maps them.
+
+    For each there is its place among the parameters, that of its smooth's log sd, and about how
+    much the data tell of it.
+    """
+
+    places: np.ndarray
+    sd_places: np.ndarray
+    information: np.ndarray
+
+    def apply(self, values: np.ndarray) -> Any:
+        """Map their free numbers in place, and return the log prior plus the log Jacobian."""
+        if not len(self.places):
+            return 0.0
+        prior_sd = np.exp(values[:, self.sd_places])
+        shrinkage = 1 / np.sqrt(1 + prior_sd**2 * self.information)
+        standard = values[:, self.places] * shrinkage
+        values[:, self.places] = prior_sd * standard
+        return np.sum(np.log(shrinkage) - 0.5 * standard**2, axis=1)
+
+    def stan_data(self) -> dict[str, Any]:
+        """Return their part of a Stan program's data."""
+        return {
+            "N_penalised": len(self.places),
+            "penalised": self.places + 1,
+            "penalised_sd": self.sd_places + 1,
+            "information": self.information,
+        }
+
+
 def sd_parameter(name: str, stated: Mapping[str, Prior], unit: float, width: float) -> Parameter:
     """Return the log of an sd in ``unit``; by default it is half-t, ``width`` units wide."""
     prior = stated.get(name, StudentT(3, 0, width * unit))

@@ -24,7 +24,7 @@ class Problem(ABC):
     notes: Sequence[str] = ()
     width = 10  # about how many numbers one draw takes
     digits = 9  # to which Stan writes them
-    fingerprint = np.zeros(0)  # some of the data, free of units and of the rows' order
+    fingerprint: np.ndarray = np.zeros(0)  # some data, free of units and of the rows' order
     chains_stuck = False  # whether it is known beforehand that no tuning would let the chains mix
 
     @abstractmethod
@@ -54,6 +54,10 @@ class Problem(ABC):
     def monitored(self, variables: Variables, draws: Draws) -> Draws:
         """Return the quantities whose chains are checked."""
         return Draws({name: draws.parameters[name] for name in main_parameters(draws.parameters)})
+
+    def remarks(self) -> list[str]:
+        """Return what to know when reading the results; by default, the ``notes``."""
+        return list(self.notes)
 
     def faults(self, draws: Draws) -> list[str]:
         """Return what is wrong with the posterior itself, which no sampler could mend."""
@@ -88,6 +92,10 @@ class DensityProblem(Problem):
     @abstractmethod
     def tuning(self, *, nearly_normal: bool) -> Tuning:
         """Return the cheapest warm-up, given whether the covariance describes the posterior."""
+
+    def prefers_importance(self) -> bool:
+        """Say whether ``"auto"`` should try importance sampling first, from the problem's size."""
+        return False
 
     def start(self, chains: int, rng: np.random.Generator) -> Start:
         covariance, starts, share = covariance_and_starts(

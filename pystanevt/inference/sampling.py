@@ -126,7 +126,7 @@ def sample(problem: Problem, settings: Settings) -> Run:
         "seed": settings.seed,
         "prior_only": problem.prior_only,
     }
-    diagnostics = replace(run.diagnostics, problems=found, notes=list(problem.notes))
+    diagnostics = replace(run.diagnostics, problems=found, notes=problem.remarks())
     return replace(run, diagnostics=diagnostics, provenance=provenance | run.provenance)
 
 
@@ -136,7 +136,9 @@ def _run(problem: Problem, settings: Settings, rng: np.random.Generator) -> Run:
         return Run("exact", exact, {}, independent(exact.size))
     if method in TARGET_RATES and isinstance(problem, DensityProblem):
         return _random_walk(problem, settings, rng)
-    if method == "importance" and isinstance(problem, DensityProblem):
+    if isinstance(problem, DensityProblem) and (
+        method == "importance" or (method == "auto" and problem.prefers_importance())
+    ):
         return _importance(problem, settings, rng)
     return _nuts(problem, settings, rng)
 

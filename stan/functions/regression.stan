@@ -1,7 +1,7 @@
 /**
  * Map the free numbers to every coefficient but the central log scale and the shape, whose
- * limits depend on the data. Return the coefficients, and the log Jacobian plus the log prior of
- * the smooths' penalised coefficients.
+ * limits depend on the data; a model without those two has a `scale_at` of 0. Return the
+ * coefficients, and the log Jacobian plus the log prior of the smooths' penalised coefficients.
  *
  * Those are non-centred where their prior decides and centred where the data do, which avoids a
  * funnel at either extreme.
@@ -12,7 +12,7 @@ tuple(vector, real) regression_coefficients(
     data vector information) {
   vector[size(low)] coefficient = to_vector(low);
   real log_density = 0;
-  for (j in 1 : (size(low) - 1)) {
+  for (j in 1 : (size(low) - (scale_at > 0))) {
     if (free_place[j] > 0 && j != scale_at) {
       log_density += log_slope_within(free[free_place[j]], low[j], high[j]);
       coefficient[j] = within(free[free_place[j]], low[j], high[j]);
@@ -29,19 +29,27 @@ tuple(vector, real) regression_coefficients(
 }
 
 /**
- * Add each coefficient's own prior, which is on u = shift + stretch * coefficient or on exp(u),
- * and the multivariate normal prior of those u that `joint` lists.
+ * Add each coefficient's own prior, which is on u = shift + stretch * coefficient or on exp(u).
  */
-void coefficient_priors_lp(
-    vector coefficient, data array[] int free_place, data array[] int family,
-    data array[,] real arguments, data vector shift, data vector stretch, data array[] int on_exp,
-    data array[] int joint, data vector joint_mean, data matrix joint_precision) {
+void own_priors_lp(vector coefficient, data array[] int free_place, data array[] int family,
+                   data array[,] real arguments, data vector shift, data vector stretch,
+                   data array[] int on_exp) {
   for (j in 1 : rows(coefficient)) {
     if (free_place[j] > 0 && family[j] > 0) {
       target += parameter_prior(shift[j] + stretch[j] * coefficient[j], on_exp[j], family[j],
                                 arguments[j]);
     }
   }
+}
+
+/**
+ * Add those priors, and the multivariate normal prior of the u that `joint` lists.
+ */
+void coefficient_priors_lp(
+    vector coefficient, data array[] int free_place, data array[] int family,
+    data array[,] real arguments, data vector shift, data vector stretch, data array[] int on_exp,
+    data array[] int joint, data vector joint_mean, data matrix joint_precision) {
+  own_priors_lp(coefficient, free_place, family, arguments, shift, stretch, on_exp);
   if (size(joint) > 0) {
     target += -0.5 * quad_form(joint_precision,
                                shift[joint] + stretch[joint] .* coefficient[joint] - joint_mean);

@@ -150,12 +150,7 @@ class EventDensity(ABC):
         for at in table.free:
             if at not in (scale_at, shape_at):
                 place(at)
-        if len(smoothing.places):
-            prior_sd = np.exp(values[:, smoothing.sd_places])
-            shrinkage = 1 / np.sqrt(1 + prior_sd**2 * smoothing.information)
-            standard = values[:, smoothing.places] * shrinkage
-            log_jacobian += np.sum(np.log(shrinkage) - 0.5 * standard**2, axis=1)
-            values[:, smoothing.places] = prior_sd * standard
+        log_jacobian += smoothing.apply(values)
         if count := len(self.anchor):
             place(scale_at)  # it has no bounds, so this adds no Jacobian
             values[:, :count] = self.anchor + np.exp(values[:, [scale_at]]) * values[:, :count]

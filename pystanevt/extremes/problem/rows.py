@@ -10,20 +10,17 @@ from pystanevt.errors import InputError
 from pystanevt.extremes.data.observations import MAX_ROWS, Events, Sample, UnpassedLevels
 from pystanevt.extremes.data.prepared import ExtremesData
 from pystanevt.formula.covariates import in_value_order
+from pystanevt.inference.parameters import Shrinkage
 
 
 @dataclass(frozen=True)
-class Smoothing:
+class Smoothing(Shrinkage):
     """The smooths' coefficients, rotated so that their columns are orthogonal over the events.
 
-    For each there is its place among the parameters, that of its smooth's log sd, and about how
-    much the data tell of it. ``rotations`` lead back to each formula's own coefficients.
+    ``rotations`` lead back to each formula's own coefficients.
     """
 
     rotations: dict[str, np.ndarray]
-    places: np.ndarray
-    sd_places: np.ndarray
-    information: np.ndarray
 
     @classmethod
     def of(cls, prepared: ExtremesData[Sample]) -> Self:
@@ -40,16 +37,7 @@ class Smoothing:
                 sizes.append(len(squares))
         places = np.flatnonzero([not parameter.name for parameter in table.parameters])
         sds = table.place("log_smooth_sd") + np.arange(len(sizes)).repeat(np.array(sizes, int))
-        return cls(rotations, places, sds, np.array(information))
-
-    def stan_data(self) -> dict[str, Any]:
-        """Return their part of a Stan program's data."""
-        return {
-            "N_penalised": len(self.places),
-            "penalised": self.places + 1,
-            "penalised_sd": self.sd_places + 1,
-            "information": self.information,
-        }
+        return cls(places, sds, np.array(information), rotations)
 
 
 @dataclass(frozen=True)
