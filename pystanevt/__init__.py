@@ -31,8 +31,9 @@ from pystanevt.inference.mle import MaximumLikelihood
 from pystanevt.loading import load
 from pystanevt.many.results import ManyFits
 from pystanevt.many.run import fit_many
-from pystanevt.markov.fit import MarkovFit
-from pystanevt.markov.models import MarkovChain
+from pystanevt.markov.fit import MarkovFit, MultiStateFit, StateFit
+from pystanevt.markov.models.chain import MarkovChain
+from pystanevt.markov.models.multistate import MultiState
 from pystanevt.markov.prior import rbf_prior
 from pystanevt.markov.simulation import Sequences, make_missing
 from pystanevt.model import Model
@@ -69,6 +70,8 @@ __all__ = [
     "MaximumLikelihood",
     "MisfitWarning",
     "Model",
+    "MultiState",
+    "MultiStateFit",
     "MultivariateNormal",
     "Normal",
     "PointProcess",
@@ -76,6 +79,7 @@ __all__ = [
     "SamplingError",
     "Sequences",
     "SimulationCalibration",
+    "StateFit",
     "StudentT",
     "ThresholdFit",
     "ThresholdScan",

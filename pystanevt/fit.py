@@ -172,7 +172,8 @@ class Fit(FitParts[ModelT_co, DataT_co, PredictorT_co], ABC):
             By default, the kind of model and the response.
         at : dict or pandas.DataFrame, optional
             For extremes, the covariates of the return levels. By default, those of the last row
-            in the order of the first numeric covariate.
+            in the order of the first numeric covariate. For a Markov model, the covariates of
+            the transitions; by default each number's mean and each factor's first level.
         """
         require_posterior(self, "A report")
         own_title, sections = self._findings(at)

@@ -67,8 +67,10 @@ class Model(ABC, Generic[DataT, FitT_co]):
             The number of chains, and of draws that each keeps.
         method : {"auto", "nuts", "importance", "metropolis", "gibbs"}
             ``"auto"`` makes exact draws where the model allows them, and otherwise runs NUTS.
+            For a `MultiState`, or a chain with covariates, it tries importance sampling first
+            wherever NUTS would be slow.
             ``"importance"`` is far quicker, needs no Stan, and goes on to NUTS if its checks
-            fail; a chain does not have it. The last two are for the extreme-value models.
+            fail; a chain has it only with covariates. The last two are for extreme values.
         progress : bool, optional
             Whether to show progress. By default only long work shows it.
         **options

@@ -15,6 +15,7 @@ from pystanevt.backend.programs import Program, program
 from pystanevt.extremes.problem.gev import GevProblem
 from studies.records import ar1_errors, peaks_record, trend_record
 from studies.running import conclude, replicate
+from studies.trials import RATES, chain_trial, illness_model
 
 SIMULATIONS = 1000
 BROKEN = "GEV, 8 values, Jacobian removed"
@@ -58,6 +59,13 @@ def cases() -> dict[str, tuple[pse.Model, pd.DataFrame]]:
     excesses = extremes | {"rate": pse.Gamma(8, 4)}
     dry = extremes | {"location[Intercept]": pse.Normal(3, 1), "at_floor": pse.Beta(12, 28)}
     eight = trend_record(8, 0.0, rng)
+    rates = {f"rate[{a},{b}]": pse.Gamma(2, 2 / rate) for (a, b), rate in RATES.items()}
+    visits = pd.DataFrame({"id": np.arange(8).repeat(5), "years": np.tile([0, 1, 1.5, 3, 4], 8)})
+    visits["state"], visits["age"] = (
+        np.where(visits["id"] < 5, "well", "ill"),
+        50 + 3 * visits["id"],
+    )
+    visits["arm"] = np.where(visits["id"] % 2, "drug", "control")
     return {
         "GEV with a smooth, 60 values": (
             pse.GEV("y ~ s(year, k=6)", prior=smooth),
@@ -83,6 +91,28 @@ def cases() -> dict[str, tuple[pse.Model, pd.DataFrame]]:
             peaks.assign(y=level + 0.25 + ((peaks["y"] - level) // 0.5) * 0.5),
         ),
         "Chain with gaps, RBF prior": (pse.MarkovChain(range(3), prior=pse.rbf_prior(3)), chain),
+        "Chain with an ordered effect, patient effects and gaps": (
+            pse.MarkovChain(
+                range(3),
+                series="id",
+                covariates="~ arm + s(id, bs='re')",
+                effects="ordered",
+                effect_prior={
+                    "beta[arm=drug]": pse.Normal(0, 0.5),
+                    "smooth_sd[s(id)]": pse.Gamma(4, 10),
+                },
+            ),
+            chain_trial(8, rng),
+        ),
+        "Multi-state, with deaths, censoring and tied effects": (
+            illness_model(
+                "~ arm + age",
+                censored={"alive": ["well", "ill"]},
+                effects={"arm": [("well", "dead"), ("ill", "dead")], "age": "ordered"},
+                prior=rates | {"beta[age]": pse.Normal(0, 0.02)},
+            ),
+            visits.assign(state=visits["state"].mask(visits.index % 5 == 2, "alive")),
+        ),
         "Additive, two series with gaps": (
             pse.GaussianAR1("y ~ s(x, k=6)", time="t", series="id", prior=additive),
             series,

@@ -13,7 +13,7 @@ import pystanevt as pse
 from tests import families
 from tests.oracles import drawn_texts
 
-pytestmark = pytest.mark.parametrize("name", families.NAMES + families.THRESHOLD_NAMES)
+pytestmark = pytest.mark.parametrize("name", families.ALL_NAMES)
 
 SUMMARY = "mean sd q2.5 q25 q50 q75 q97.5 mcse ess_bulk ess_tail r_hat"
 

@@ -62,7 +62,7 @@ def test_no_module_imports_itself_through_others():
 
 
 def test_a_cycle_under_type_checking_would_be_found():
-    hidden = "\nif TYPE_CHECKING:\n    from pystanevt.markov.models import MarkovChain\n"
+    hidden = "\nif TYPE_CHECKING:\n    from pystanevt.markov.models.chain import MarkovChain\n"
     sources = SOURCES | {"pystanevt.markov.fit": SOURCES["pystanevt.markov.fit"] + hidden}
     with pytest.raises(graphlib.CycleError):
         graphlib.TopologicalSorter(import_graph(sources)).prepare()
@@ -114,7 +114,7 @@ def test_a_fit_has_at_most_three_base_classes_of_ours(fit):
 
 MISSPELT = """
 import pystanevt as pse
-from pystanevt.markov.predictor.chain import ChainParts
+from pystanevt.markov.predictor.base import StateParts
 
 table = pse.datasets.nile()
 gev, gpd = pse.GEV("flow ~ 1").fit(table), pse.GPD("flow ~ 1", threshold=1).fit(table)
@@ -132,7 +132,7 @@ gev.return_level(100).haed()  # wrong
 gev.return_level(100, intervall=0.9)  # wrong
 
 
-def inside_the_package(fit: ChainParts) -> None:
+def inside_the_package(fit: StateParts) -> None:
     fit.model.no_such_attribute  # wrong
     fit.prepared.rows.to_nmupy()  # wrong
     fit.predictor.kernal  # wrong

@@ -11,6 +11,7 @@ import pystanevt as pse
 from tests import families
 
 YEARS = {"at": {"year": [1950, 1990]}}
+ARMS = {"arm": ["control", "drug"]}
 CLIMATES = {"factual": {"year": 1990}, "counterfactual": {"year": 1950}}
 EXTREMES = {
     "return_level": {"periods": [10, 100], **YEARS},
@@ -25,6 +26,10 @@ QUANTITIES = {
     "gpd": EXTREMES,
     "markov": {name: {} for name in ["stationary", "sojourn", "first_passage", "hitting"]}
     | {"transitions": {"steps": 3}, "occupancy": {"steps": 2, "start": "dry"}},
+    "multistate": {name: {"at": {"arm": "drug"}} for name in ["rates", "sojourn", "first_passage"]}
+    | {"hazard_ratios": {}, "time_in_state": {"horizon": 3, "start": "ill", "at": ARMS}}
+    | {"rewards": {"values": [1, 0.5], "horizon": 3, "start": "ill", "at": ARMS}},
+    "covariate_chain": {"odds_ratios": {}, "stationary": {"at": ARMS}},
     "additive": {name: {"points": 7} for name in ["terms", "derivatives"]}
     | {"correlation_time": {}, "predict": {"kind": "mean"}},
 }
@@ -47,7 +52,9 @@ def test_the_draws_give_the_summary(name, quantity):
         assert ((under - slack <= table[column]) & (table[column] <= over + slack)).all()
 
 
-@pytest.mark.parametrize("fit", [pse.ExtremesFit, pse.MarkovFit, pse.AdditiveFit])
+@pytest.mark.parametrize(
+    "fit", [pse.ExtremesFit, pse.MarkovFit, pse.MultiStateFit, pse.AdditiveFit]
+)
 def test_every_credible_interval_has_its_draws(fit):
     """The exceptions are intervals of observations, or tables that come from other fits."""
     others = {"predict", "impute", "residual_quantiles", "sensitivity"}

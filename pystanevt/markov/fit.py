@@ -1,22 +1,25 @@
-"""The fit of a Markov chain."""
+"""The fits of the Markov models."""
 
 from typing import Any
 
 from pystanevt.checks.page import Section
 from pystanevt.fit import Fit
-from pystanevt.markov import predictions, quantities, simulation, summaries
+from pystanevt.markov import cells, predictions, quantities, ratios, simulation, summaries
+from pystanevt.markov import difference as differences
+from pystanevt.markov import prevalence as cohorts
+from pystanevt.markov import rewards as totals
+from pystanevt.markov.data.base import StateDataT_co
+from pystanevt.markov.data.multistate import MultiStateData
 from pystanevt.markov.data.prepared import ChainData
-from pystanevt.markov.kernels.passage import closed_classes
-from pystanevt.markov.predictor.chain import ChainPredictor
+from pystanevt.markov.findings import findings
+from pystanevt.markov.predictor.base import StatePredictor
 from pystanevt.results.parts import ModelT_co
 
 
-class MarkovFit(Fit[ModelT_co, ChainData, ChainPredictor]):
-    """The fit of a Markov chain. It has all that a `Fit` has, and the chain's own quantities."""
+class StateFit(Fit[ModelT_co, StateDataT_co, StatePredictor]):
+    """What the fits of a `MarkovChain` and of a `MultiState` share, beside all that a `Fit` has."""
 
-    one_scale = True
-
-    # How does the chain move?
+    # How does it move?
     transition_matrix = quantities.transition_matrix
     transitions = quantities.transitions
     stationary = quantities.stationary
@@ -26,38 +29,52 @@ class MarkovFit(Fit[ModelT_co, ChainData, ChainPredictor]):
     absorption = quantities.absorption
     absorption_time = quantities.absorption_time
     occupancy = quantities.occupancy
-    difference = quantities.difference
+
+    # What does that cost, and what difference does a treatment make?
+    time_in_state = totals.time_in_state
+    rewards = totals.rewards
+    difference = differences.difference
 
     # Where will a series be, and where was it?
     predict = predictions.predict
     impute = predictions.impute
     simulate = predictions.simulate
-    sequences = simulation.sequences
 
-    # Other tables, and figures
+    # Does the model follow the cohort?
     counts = summaries.counts
-    steps_in = summaries.steps_in
-    row = summaries.row
-    histograms = summaries.histograms
-    plot_histograms = summaries.plot_histograms
+    prevalence = cohorts.prevalence
+    survival = cohorts.survival
+
+    # Figures
     plot_transition_matrix = summaries.plot_transition_matrix
     plot_occupancy = summaries.plot_occupancy
     plot_sequence = summaries.plot_sequence
+    plot_prevalence = cohorts.plot_prevalence
+    plot_survival = cohorts.plot_survival
+    plot_ratios = ratios.plot_ratios
 
     def _findings(self, at: Any) -> tuple[str, list[Section]]:
-        prepared, closed = self.prepared, closed_classes(self.predictor.kernel.allowed)
-        (length, unit), gap = prepared.clock.duration(prepared.time_name), prepared.median_gap
-        moves = [
-            f"The chance of each move over the median gap, which in {unit} is {gap * length:.4g}.",
-            self.plot_transition_matrix(gap),
-            "The moves that were seen, over all gaps.",
-            self.counts().groupby("from", sort=False).sum(),
-        ]
-        future = [f"How long a visit to each state lasts, in {unit}.", self.sojourn()]
-        if sum(map(len, closed)) < len(prepared.settings.states):
-            future += ["The time until the chain settles for good.", self.absorption_time()]
-        elif len(closed) == 1:
-            long_run = "The share of the time spent in each state, in the long run."
-            future += [long_run, self.stationary()]
-        sections = [("Transitions", moves), ("What follows from them", future)]
-        return f"A Markov chain of {prepared.settings.state}", sections
+        return findings(self, at)
+
+
+class MarkovFit(StateFit[ModelT_co, ChainData]):
+    """The fit of a `MarkovChain`. It has all that a `StateFit` has."""
+
+    odds_ratios = ratios.odds_ratios
+    sequences = simulation.sequences
+    steps_in = cells.steps_in
+    row = cells.row
+    histograms = cells.histograms
+    plot_histograms = cells.plot_histograms
+
+    @property
+    def one_scale(self) -> bool:
+        """Whether all the parameters are probabilities, and so can share an axis in a figure."""
+        return len(self.run.draws.parameters) == len(self.prepared.settings.names)
+
+
+class MultiStateFit(StateFit[ModelT_co, MultiStateData]):
+    """The fit of a `MultiState`. It has all that a `StateFit` has."""
+
+    rates = ratios.rates
+    hazard_ratios = ratios.hazard_ratios

@@ -1,27 +1,24 @@
-"""What a chain's fit says of new rows: forecasts, missed states and paths."""
+"""What a Markov model's fit says of new rows: forecasts, missed states and paths."""
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.columns import as_rows
-from pystanevt.markov.data.moves import Moves
-from pystanevt.markov.kernels.base import Kernel
-from pystanevt.markov.predictor.chain import ChainParts
+from pystanevt.markov.predictor.base import StateParts
 from pystanevt.results.tables import labelled_samples
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-def predict(fit: ChainParts, new: Any = None, *, interval: float = 0.95) -> pd.DataFrame:
+def predict(fit: StateParts, new: Any = None, *, interval: float = 0.95) -> pd.DataFrame:
     """Return each state's probability, given the series' previous observation.
 
     That observation may be a fitted row or an earlier row of ``new``. To forecast several
-    steps ahead, leave the states out of ``new``.
+    steps ahead, leave the states out of ``new``. Each row's covariates hold until the next row.
 
     Parameters
     ----------
@@ -41,18 +38,17 @@ def predict(fit: ChainParts, new: Any = None, *, interval: float = 0.95) -> pd.D
             "transitions(steps, interval=...) for the intervals of the matrix."
         )
     rows = _rows(fit, new)
-    found = fit.predictor.probabilities(fit.predictor.history.moves(rows))
-    return pd.DataFrame(found, rows.index, fit.prepared.settings.index)
+    return pd.DataFrame(fit.predictor.chances(rows), rows.index, fit.prepared.settings.index)
 
 
-def impute(fit: ChainParts, new: Any = None) -> pd.DataFrame:
+def impute(fit: StateParts, new: Any = None) -> pd.DataFrame:
     """Return each state's probability at missed times, given the observations on both sides.
 
     Parameters
     ----------
     new : pandas.DataFrame or dict, optional
-        Series and times. By default, every fitted row without a state, and every step
-        that has no row.
+        Series and times. By default, every fitted row without a known state, and every step
+        of a chain that has no row.
 
     Returns
     -------
@@ -62,24 +58,20 @@ def impute(fit: ChainParts, new: Any = None) -> pd.DataFrame:
     """
     if fit.prepared.of_pairs:
         raise InputError("Only a fit of sequences has missed observations; this one is of pairs.")
-    history, settings = fit.predictor.history, fit.prepared.settings
-    rows = history.missed() if new is None and settings.time else _rows(fit, new)
-    before, after = history.moves(rows), history.moves(rows, ahead=True)
-    observed = (after.destination >= 0) & (after.gap == 0)
-    result = fit.predictor.probabilities(before)
-    result[observed] = np.eye(len(settings.states))[after.destination[observed]]
-    between = (before.origin >= 0) & (after.gap > 0)
-    result[between] = _bridges(fit.predictor.kernel, before[between], after[between])
-    table = pd.DataFrame(result, rows.index, settings.index)
+    settings = fit.prepared.settings
+    rows = fit.prepared.missed() if new is None and settings.time else _rows(fit, new)
+    table = pd.DataFrame(fit.predictor.imputed(rows), rows.index, settings.index)
     if new is not None:
         return table
     if not settings.time:
-        return table[~observed]
-    return table.set_axis(rows.set_index([name for name in rows if name != settings.state]).index)
+        return table[rows[settings.state].isna().to_numpy()]
+    return table.set_axis(
+        rows.set_index([name for name in (settings.series, settings.time) if name]).index
+    )
 
 
 def simulate(
-    fit: ChainParts,
+    fit: StateParts,
     new: Any = None,
     *,
     draws: int | None = None,
@@ -108,38 +100,13 @@ def simulate(
     xarray.DataArray
         States ``(sample, row)``, labelled with the index of ``new``.
     """
-    settings, calendar = fit.prepared.settings, fit.prepared.calendar
-    rows, rng = _rows(fit, new), options.generator(seed)
-    samples, moves = fit.run.draws.choose(draws, len(rows), rng), fit.predictor.history.moves(rows)
-    order, begins = np.arange(len(rows)), np.ones(len(rows), bool)
-    gaps, first = moves.gap, moves.origin
-    if not settings.holds_pairs(rows):
-        timeline = calendar.arrange(rows)
-        order, begins = timeline.order, timeline.starts
-        gaps, later = moves.gap[order], np.flatnonzero(~begins)
-        gaps[later] = settings.whole_steps(
-            calendar.clock, timeline.gaps[later], lambda k: calendar.place(rows, order[later[k]])
-        )
-        first = np.where(moves.origin >= 0, moves.origin, moves.destination)[order]
-    origins = np.tile(np.where(begins, first, -1).astype(np.int8), (len(samples), 1))
-    unknown, chances = begins & (first < 0), settings.probabilities(start)
-    origins[:, unknown] = rng.choice(len(chances), (len(samples), unknown.sum()), p=chances)
-    codes = fit.predictor.kernel.take(samples).walk(origins, gaps, rng)[:, np.argsort(order)]
+    settings, rows, rng = fit.prepared.settings, _rows(fit, new), options.generator(seed)
+    samples = fit.run.draws.choose(draws, len(rows), rng)
+    codes = fit.predictor.paths(rows, samples, settings.probabilities(start), rng)
     return labelled_samples(settings.index.to_numpy()[codes], rows.index, settings.state)
 
 
-def _rows(fit: ChainParts, new: Any) -> pd.DataFrame:
-    return fit.prepared.rows if new is None else fit.predictor.history.read(as_rows(new, "new"))
-
-
-def _bridges(kernel: Kernel, before: Moves, after: Moves) -> np.ndarray:
-    """Return the distribution of the state between two observations, averaged over the draws."""
-    cases = np.column_stack([before.origin, before.gap, after.destination, after.gap])
-    cases, back = np.unique(cases, axis=0, return_inverse=True)
-    gaps, which = np.unique(cases[:, [1, 3]], return_inverse=True)
-    total = np.zeros((len(cases), len(kernel.allowed)))
-    for _, built in kernel.over(gaps, 3 * total.size):
-        joint = built[which[:, 0], :, cases[:, 0]] * built[which[:, 1], :, :, cases[:, 2]]
-        total += (joint / np.maximum(joint.sum(axis=-1, keepdims=True), 1e-320)).sum(axis=1)
-    with np.errstate(invalid="ignore"):  # no path joins the two
-        return (total / total.sum(axis=1, keepdims=True))[back.ravel()]
+def _rows(fit: StateParts, new: Any) -> pd.DataFrame:
+    if new is None:
+        return fit.prepared.rows
+    return fit.prepared.read_new(as_rows(new, "new"))

@@ -1,4 +1,4 @@
-"""Simulate sequences from a transition matrix, and make some of their values missing."""
+"""Simulate sequences from a matrix or from rates, and make some of their values missing."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +11,15 @@ from pystanevt.errors import InputError
 from pystanevt.inputs import options
 from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.columns import as_table
-from pystanevt.markov.data.settings import ChainSettings
+from pystanevt.markov.data.multistate import MultiStateSettings
+from pystanevt.markov.data.prepared import ChainData
+from pystanevt.markov.data.settings import ChainSettings, StateSettings
+from pystanevt.markov.kernels.dynamics import Rates
+from pystanevt.markov.kernels.jumps import visits_and_entries
 from pystanevt.markov.kernels.steps import StepKernel
-from pystanevt.markov.predictor.chain import ChainParts
+from pystanevt.markov.predictor.base import StatePredictor
+from pystanevt.model import AnyModel
+from pystanevt.results.parts import FitParts
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +49,7 @@ def simulate_sequences(
     """Return ``count`` series of ``length`` observations, one step apart."""
     rows = options.whole("length", length) * options.whole("count", count)
     check_size("The sequences", rows * len(matrix), "Ask for fewer or shorter ones.")
-    if count > 1 and not settings.series:
-        raise InputError(
-            'For several sequences the model needs a column for them, like series="id".'
-        )
+    _check_series(settings, count)
     steps = np.tile(np.arange(length), count)
     origins = np.full((1, rows), -1)
     origins[0, ::length] = rng.choice(len(matrix), count, p=settings.probabilities(start))
@@ -63,12 +66,48 @@ def simulate_sequences(
     return Sequences(pd.DataFrame(columns), settings.labelled(matrix))
 
 
+def simulate_visits(
+    settings: MultiStateSettings,
+    rates: np.ndarray,
+    times: np.ndarray,
+    count: int,
+    start: Any,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """Return the rows of ``count`` series that are seen at ``times``, under each move's rate."""
+    gaps = np.tile(np.diff(times), options.whole("count", count))
+    check_size("The visits", len(gaps) * len(rates), "Ask for fewer series or times.")
+    _check_series(settings, count)
+    first = rng.choice(len(settings.states), count, p=settings.probabilities(start))
+    origins = np.full(len(gaps), -1)
+    origins[:: len(times) - 1] = first
+    dynamics = Rates.of(settings)
+    seen = visits_and_entries(dynamics, np.tile(rates[:, None], len(gaps)), origins, gaps, rng)
+    series, before = np.divmod(seen["interval"].to_numpy(), len(times) - 1)
+    when = np.where(seen["visit"], times[before + 1], times[before] + seen["elapsed"])
+    series, when = np.append(np.arange(count), series), np.append(np.full(count, times[0]), when)
+    columns = {settings.series: series + 1} if settings.series else {}
+    columns |= {
+        str(settings.time): when,
+        settings.state: settings.index.to_numpy()[np.append(first, seen["state"])],
+    }
+    return pd.DataFrame(columns).take(np.lexsort([when, series])).reset_index(drop=True)
+
+
+def _check_series(settings: StateSettings, count: int) -> None:
+    if count > 1 and not settings.series:
+        raise InputError(
+            'For several sequences the model needs a column for them, like series="id".'
+        )
+
+
 def sequences(
-    fit: ChainParts,
+    fit: FitParts[AnyModel, ChainData, StatePredictor],
     length: int,
     *,
     count: int = 1,
     start: Any = None,
+    at: Any = None,
     draw: int | None = None,
     seed: int | None = None,
 ) -> Sequences:
@@ -78,6 +117,8 @@ def sequences(
     ----------
     length, count, start, seed
         As in `MarkovChain.sequences`.
+    at : dict, optional
+        The covariates, which are the same in every row.
     draw : int, optional
         The draw's place in `draws`. By default, one at random.
 
@@ -86,11 +127,16 @@ def sequences(
     Sequences
         ``.data``, and the ``.matrix`` that was used.
     """
-    rng, matrices = options.generator(seed), fit.predictor.kernel.matrices
+    rng, (given, (kernel, *others)) = options.generator(seed), fit.predictor.kernels(at)
+    if others:
+        raise InputError("at must be one setting of the covariates. Simulate each by itself.")
+    matrices = kernel.matrices
     last = len(matrices) - 1
     chosen = rng.integers(last + 1) if draw is None else options.whole("draw", draw, 0, last)
     matrix = matrices[chosen].copy()
-    return simulate_sequences(fit.prepared.settings, matrix, length, count, start, rng)
+    made = simulate_sequences(fit.prepared.settings, matrix, length, count, start, rng)
+    covariates = {name: given[name].iloc[0] for name in given.columns.difference(made.data.columns)}
+    return Sequences(made.data.assign(**covariates), made.matrix)
 
 
 def make_missing(

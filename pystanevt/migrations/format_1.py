@@ -16,7 +16,7 @@ from pystanevt.extremes.records.season import in_seasonal_order
 from pystanevt.inference.diagnostics import Diagnostics
 from pystanevt.inference.draws import Draws
 from pystanevt.inference.sampling import Run
-from pystanevt.markov.models import MarkovChain
+from pystanevt.markov.models.chain import MarkovChain
 from pystanevt.migrations import additive, extremes, markov
 from pystanevt.priors import Priors
 from pystanevt.results.encoding import restore

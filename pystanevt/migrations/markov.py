@@ -9,10 +9,15 @@ from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.timeline import Calendar
 from pystanevt.markov.data.moves import pair_moves, sequence_moves
 from pystanevt.markov.data.prepared import ChainData
-from pystanevt.markov.models import MarkovChain
+from pystanevt.markov.models.chain import MarkovChain
+from pystanevt.priors import Priors
 
 # The arguments that a file may lack, with the values that keep its answers.
-ARGUMENTS: dict[str, Any] = {"count": None, "changes_until": None}
+ARGUMENTS: dict[str, Any] = {
+    **dict.fromkeys(["count", "changes_until", "covariates"]),
+    "effects": "each",
+    "effect_prior": Priors(None),
+}
 
 
 def prepared(model: MarkovChain, rows: pd.DataFrame, state: dict[str, Any]) -> ChainData:

@@ -1,4 +1,7 @@
-"""Figures of Markov chains."""
+"""Figures of Markov models."""
+
+import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,35 +12,74 @@ from pystanevt.plots.style import (
     GREY,
     INK,
     colours,
+    describe_rows,
+    in_full,
     in_order,
     labs,
     literal,
+    panels,
     round_breaks,
     theme,
 )
 
 _STATES_WITH_VALUES = 15
+_BREAKS = [0, 0.05, 0.25, 0.5, 1]
 
 
-def heatmap(matrix: pd.DataFrame, allowed: np.ndarray, steps: int) -> p9.ggplot:
-    """Draw a transition matrix, its first row on top. Forbidden cells are blank."""
-    cells = pd.DataFrame({"p": matrix.stack()}).reset_index()
-    cells = cells.assign(origin=in_order(cells["from"]), to=in_order(cells["to"]))
-    cells = cells.assign(text=cells["p"].map("{:.2f}".format), dark=cells["p"] > 0.55)
-    states, side = list(cells["to"].cat.categories), np.clip(2.2 + 0.42 * len(matrix), 4, 8)
+def heatmap(matrix: pd.DataFrame, allowed: np.ndarray, span: str) -> p9.ggplot:
+    """Draw transition matrices, their first rows on top. Impossible moves are blank."""
+    size, values = len(allowed), matrix.to_numpy().ravel()
+    labels = matrix.index.to_frame(index=False).take(np.arange(len(matrix)).repeat(size))
+    cells = pd.DataFrame({"p": values, "text": map(_probability, values), "dark": values > 0.4})
+    cells["origin"], cells["to"] = (
+        in_order(labels.iloc[:, -1]),
+        in_order([*matrix.columns] * len(matrix)),
+    )
+    cells["panel"], count = _panels(labels.iloc[:, :-1]), len(matrix) // size
+    states, side = list(cells["to"].cat.categories), np.clip(2.2 + 0.5 * size, 4, 8)
+    across, down = min(count, 2), -(-count // 2)
     figure = (
-        p9.ggplot(cells[allowed.ravel()], p9.aes("to", "origin"))
+        p9.ggplot(cells[np.tile(allowed.ravel(), count)], p9.aes("to", "origin"))
         + p9.geom_tile(p9.aes(fill="p"), colour="white", size=0.8)
-        + p9.scale_fill_gradient("#EEF5FA", "#00466E", limits=(0, 1 + 1e-9))
+        # On a scale of square roots, a small probability can be told from none.
+        + p9.scale_fill_gradient(
+            "#EEF5FA", "#00466E", limits=(0, 1 + 1e-9), trans="sqrt", breaks=_BREAKS
+        )
         + p9.scale_x_discrete(limits=states)
         + p9.scale_y_discrete(limits=states[::-1])
-        + labs(x="To" if steps == 1 else f"To, {steps} steps later", y="From", fill="Probability")
-        + theme(side + 1.4, side, panel_grid_major=p9.element_blank(), legend_position="right")
+        + labs(x=f"To, after {span}", y="From", fill="Probability")
+        + theme(
+            side * across**0.9 + 1.4,
+            side * down**0.9,
+            panel_grid_major=p9.element_blank(),
+            legend_position="right",
+        )
     )
-    if len(matrix) > _STATES_WITH_VALUES:
+    if count > 1:
+        figure += p9.facet_wrap("panel", ncol=across)
+    if size > _STATES_WITH_VALUES:
         return figure
-    values = p9.geom_text(p9.aes(label="text", colour="dark"), size=8, show_legend=False)
-    return figure + values + p9.scale_colour_manual({False: INK, True: "white"})
+    text = p9.geom_text(p9.aes(label="text", colour="dark"), size=8, show_legend=False)
+    return figure + text + p9.scale_colour_manual({False: INK, True: "white"})
+
+
+def _probability(value: float) -> str:
+    """Write a probability so that it never rounds to 0 or to 1."""
+    if value in (0, 1) or 0.01 <= value <= 0.99:
+        return f"{value:.2f}"
+    if min(value, 1 - value) < 0.0001:
+        return "<0.0001" if value < 0.5 else "1.00" if value > 1 - 1e-12 else ">0.9999"
+    return f"{value:.{int(-np.floor(np.log10(min(value, 1 - value))))}f}"
+
+
+def _plain(values: pd.Series) -> list[Any]:
+    return [f"{value:g}" if isinstance(value, float) else value for value in values]
+
+
+def _panels(settings: pd.DataFrame) -> "pd.Categorical[str]":
+    """Return a label for each row's covariates, of those that vary."""
+    varying = settings.loc[:, settings.nunique() > 1]
+    return in_order(describe_rows(varying, list(varying.columns)))
 
 
 def histograms(table: pd.DataFrame) -> p9.ggplot:
@@ -74,7 +116,7 @@ def sequence(table: pd.DataFrame, time: str, state: str, series: str | None) -> 
             labels=[literal(s) for s in states],
             limits=(-0.2, len(states) - 0.8),
         )
-        + labs(x=time, y=state, caption="Dotted lines cross missed steps.")
+        + labs(x=time, y=state, caption="Dotted lines cross times at which the state is not known.")
         + theme(8, 1.3 + 1.5 * count**0.8)
     )
     for part, colour, line in (
@@ -92,8 +134,10 @@ def occupancy(
     table: pd.DataFrame, state: str, step: float, unit: str, interval: float
 ) -> p9.ggplot:
     """Draw each state's probability over time, with its interval."""
-    curves = table.reset_index()
-    curves = curves.assign(state=in_order(curves["state"]), step=curves["step"] * step)
+    labels, curves = table.index.to_frame(index=False), table.reset_index(drop=True)
+    curves = curves.assign(state=in_order(labels.iloc[:, -1]), step=labels.iloc[:, -2] * step)
+    curves["panel"] = _panels(labels.iloc[:, :-2])
+    count = curves["panel"].nunique()
     palette = colours(curves["state"].nunique())
     return (
         p9.ggplot(curves, p9.aes("step", fill="state"))
@@ -102,7 +146,52 @@ def occupancy(
         + p9.scale_colour_manual(palette)
         + p9.scale_fill_manual(palette)
         + p9.scale_x_continuous(breaks=round_breaks)
-        + labs(x=f"Time ahead, in {unit}", y="Probability")
+        + labs(x=unit, y="Probability")
         + labs(colour=state, fill=state, caption=f"Bands: {interval:.0%} credible intervals.")
-        + theme()
+        + (panels(count, height=3, scales="fixed") if count > 1 else theme())
+    )
+
+
+def prevalence(
+    table: pd.DataFrame, by: str | None, state: str | None, unit: str, interval: float
+) -> p9.ggplot:
+    """Draw observed shares over expected ones: a panel for each ``state``, or else the survival."""
+    labels, curves = table.index.to_frame(index=False), table.reset_index(drop=True)
+    curves["time"] = labels.iloc[:, int(bool(by))]
+    curves["group"] = in_order(_plain(labels.iloc[:, 0]) if by else [""] * len(curves))
+    if state:
+        curves["panel"] = in_order(f"{state} " + labels.iloc[:, -1].astype(str))
+    palette, seen = colours(curves["group"].nunique()), curves.dropna()
+    observed = "Points: observed" if state else "Points: Kaplan-Meier"
+    caption = f"{observed}. Lines: the model, with {interval:.0%} credible intervals."
+    return (
+        p9.ggplot(curves, p9.aes("time", fill="group"))
+        + p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), alpha=0.2, show_legend=bool(by))
+        + p9.geom_line(p9.aes(y="expected", colour="group"), size=0.7, show_legend=bool(by))
+        + p9.geom_point(p9.aes(y="observed", colour="group"), seen, size=0.9, show_legend=False)
+        + p9.scale_colour_manual(palette)
+        + p9.scale_fill_manual(palette)
+        + p9.scale_x_continuous(breaks=round_breaks)
+        + p9.expand_limits(y=0)
+        + labs(x=unit, y="Share of the series" if state else "Survival", caption=caption)
+        + labs(colour=by or "", fill=by or "")
+        + (panels(curves["panel"].nunique(), height=2.2, scales="free_y") if state else theme())
+    )
+
+
+def forest(table: pd.DataFrame, name: str, interval: float) -> p9.ggplot:
+    """Draw ratios with their intervals on a log scale, in a panel for each term."""
+    rows = table.assign(term=in_order(table["term"]))
+    moves = in_order([textwrap.fill(text, 32) for text in table["moves"]])
+    rows["moves"] = moves.reorder_categories(moves.categories[::-1])
+    terms, most = rows["term"].nunique(), rows["term"].value_counts().max()
+    return (
+        p9.ggplot(rows, p9.aes("median", "moves"))
+        + p9.geom_vline(xintercept=1, colour=GREY, size=0.5)
+        + p9.geom_segment(p9.aes(x="lower", xend="upper", yend="moves"), colour=BLUE, size=0.8)
+        + p9.geom_point(colour=BLUE, size=2)
+        + p9.scale_x_log10(labels=in_full)
+        + p9.facet_wrap("term", ncol=1, scales="free")
+        + labs(x=name, y="Move", caption=f"Medians, with {interval:.0%} credible intervals.")
+        + theme(6.5, 0.9 + terms * (0.75 + 0.22 * most))
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -27,7 +27,10 @@ class FitParts(Generic[ModelT_co, DataT_co, PredictorT_co]):
     run: Run
     predictor: PredictorT_co
 
-    one_scale: ClassVar[bool] = False  # whether all parameters can share an axis in a figure
+    @property
+    def one_scale(self) -> bool:
+        """Whether all the parameters can share an axis in a figure."""
+        return False
 
     @cached_property
     def diagnostics(self) -> Diagnostics:

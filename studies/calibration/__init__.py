@@ -24,6 +24,8 @@ class Rate:
     def __str__(self) -> str:
         target = f"{self.least:.0%} or more" if self.least else ""
         target = f"{self.most:.0%} or less" if self.most < 1 else target
+        if self.least and self.most < 1:
+            target = f"{self.least:.0%} to {self.most:.0%}"
         met = ("yes" if self.met else "**no**") if target else ""
         figures = f"{len(self.outcomes):,} | {np.mean(self.outcomes):.1%}"
         return f"| {self.case} | {self.measure} | {figures} | {target} | {met} |"

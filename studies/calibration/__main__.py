@@ -6,7 +6,7 @@ from pathlib import Path
 
 from studies.running import conclude
 
-FAMILIES = ["extremes", "markov", "additive"]
+FAMILIES = ["extremes", "markov", "trials", "additive"]
 HEADING = "| case | measure | data sets | result | target | met |\n|---|---|--:|--:|---|---|\n"
 
 if __name__ == "__main__":

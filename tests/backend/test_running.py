@@ -112,7 +112,7 @@ def test_draws_cut_short_by_a_full_disk_are_not_used(arguments, monkeypatch, kep
         nuts.run_nuts(*arguments, draws=500, seed=1)
 
 
-@pytest.mark.parametrize("name", families.NAMES + families.THRESHOLD_NAMES)
+@pytest.mark.parametrize("name", families.ALL_NAMES)
 def test_every_family_samples_through_cmdstanpy(name, monkeypatch):
     from cmdstanpy import CmdStanModel
 

@@ -41,7 +41,7 @@ def test_dic_matches_its_definition(maxima):
     assert fit.dic().deviance == pytest.approx(2 * mean - at_mean)
 
 
-@pytest.mark.parametrize("name", families.NAMES + families.THRESHOLD_NAMES)
+@pytest.mark.parametrize("name", families.ALL_NAMES)
 def test_the_three_criteria_are_close_in_every_family(name):
     fit = families.fitted(name)
     loo, waic, dic = fit.loo(), fit.waic(), fit.dic()
@@ -51,7 +51,7 @@ def test_the_three_criteria_are_close_in_every_family(name):
     assert loo.predicts in repr(loo)
 
 
-@pytest.mark.parametrize("name", families.NAMES + families.THRESHOLD_NAMES)
+@pytest.mark.parametrize("name", families.ALL_NAMES)
 def test_an_exact_refit_agrees_with_psis_where_k_is_low(name):
     fit = families.fitted(name)
     terms = fit.loo().pointwise.query("pareto_k < 0.5 and not refitted")

@@ -14,7 +14,7 @@ QUICK = {"seed": 1, "method": "importance"}
 
 
 @pytest.mark.parametrize("scheme", ["kfold", "forward"])
-@pytest.mark.parametrize("name", families.NAMES + families.THRESHOLD_NAMES)
+@pytest.mark.parametrize("name", families.ALL_NAMES)
 def test_every_family_is_scored_beside_the_baselines(name, scheme):
     case = families.case(name)
     ahead = {"horizon": 3} if scheme == "forward" else {}

@@ -71,7 +71,7 @@ def test_any_statistic_may_be_checked(trend_fit, maxima):
     )
 
 
-@pytest.mark.parametrize("name", families.NAMES + families.THRESHOLD_NAMES)
+@pytest.mark.parametrize("name", families.ALL_NAMES)
 def test_the_plots(name):
     fit = families.fitted(name)
     assert fit.predictive_check().index[-1] in drawn_texts(fit.plot_predictive_check())

@@ -23,7 +23,7 @@ class Page(HTMLParser):
         self.text += data + " "
 
 
-@pytest.mark.parametrize("name", families.NAMES + families.THRESHOLD_NAMES)
+@pytest.mark.parametrize("name", families.ALL_NAMES)
 def test_a_report_is_one_page_with_all_that_a_reader_needs(name, tmp_path):
     fit = families.fitted(name)
     fit.report(tmp_path / "report.html")

@@ -61,7 +61,7 @@ SLIPS = [
         (d.rename(columns={"Gap ": "gap"}), {"step": 7}),
     ),
     (r"assign\(gap=1\)", (d := PAIRS.assign(days=PAIRS.index), {}), (d.assign(gap=1), {})),
-    ("Give a smaller step=", (PANEL, BY_ID | {"step": 2}), (PANEL, BY_ID | {"step": 1})),
+    ("give a smaller step=", (PANEL, BY_ID | {"step": 2}), (PANEL, BY_ID | {"step": 1})),
     (
         "longer step= with round_times=True",
         (d := with_first("time", 1.0001), BY_ID | {"step": 1e-7}),
@@ -195,7 +195,7 @@ def test_fits_with_different_steps_are_given_one(fit):
 def test_a_span_is_of_the_kind_of_the_step(fit):
     dated = fitted(PANEL.assign(time=DAYS), series="id")
     for each, wrong, right in ((fit, "1 week", 7), (dated, 7, "1 week")):
-        with pytest.raises(pse.InputError, match="same kind as the step"):
+        with pytest.raises(pse.InputError, match="so span must be one"):
             each.steps_in(wrong)
         assert each.steps_in(right) == 7
 

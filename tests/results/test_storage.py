@@ -36,9 +36,7 @@ def test_fits_saved_by_earlier_releases_open_whole(path):
 
 def test_each_model_has_a_saved_fixture():
     saved = {type(pse.load(path).model) for path in FIXTURES.glob("*.nc")}
-    assert {
-        type(families.case(name).model) for name in families.NAMES + families.THRESHOLD_NAMES
-    } <= saved
+    assert {type(families.case(name).model) for name in families.ALL_NAMES} <= saved
 
 
 @pytest.mark.parametrize(

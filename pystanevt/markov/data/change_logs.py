@@ -61,8 +61,7 @@ def with_closing_rows(
     timeline = calendar.arrange(rows)
     last = timeline.order[np.roll(timeline.starts, -1)]
     states = label_codes(rows[settings.state])[last]
-    absorbing = ~(settings.concentration * (1 - np.eye(len(settings.states)))).any(axis=1)
-    last = last[(states >= 0) & ~absorbing[states]]
+    last = last[(states >= 0) & ~settings.absorbing[states]]
     final = rows.iloc[last]
     closing = final.assign(**{time: ends.array[last]})
     remaining = calendar.positions(closing) - calendar.positions(final)

@@ -70,7 +70,7 @@ class Moves:
 
 def pair_moves(settings: ChainSettings, clock: Clock, pairs: pd.DataFrame) -> Moves:
     """Return a move for each clean pair; a missing state is -1."""
-    gaps = settings.whole_steps(clock, pairs["gap"].to_numpy(), lambda k: f"row {pairs.index[k]}")
+    gaps = settings.lengths(clock, pairs["gap"].to_numpy(), lambda k: f"row {pairs.index[k]}")
     origin, destination = (label_codes(pairs[name]).astype(np.int64) for name in ("from", "to"))
     counts = pairs["count"].to_numpy(np.int64)
     return Moves(origin, destination, gaps, counts, np.arange(len(pairs)))
@@ -84,7 +84,7 @@ def sequence_moves(
     seen = timeline.keep(states >= 0)
     later = np.flatnonzero(~seen.starts)
     starts, ends = seen.order[later - 1], seen.order[later]
-    gaps = settings.whole_steps(
+    gaps = settings.lengths(
         calendar.clock, seen.gaps[later], lambda k: calendar.place(rows, ends[k])
     )
     return Moves(states[starts], states[ends], gaps, np.ones(len(ends), np.int64), ends)

@@ -37,6 +37,21 @@ class Kernel(ABC):
         totals = [built.sum(axis=1) for _, built in self.over(gaps)]
         return np.sum(totals, axis=0) / len(self.matrices)
 
+    def occupancy(self, first: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+        """Return the chances ``(draw, gap, state)`` some distinct gaps after the ``first`` ones."""
+        return np.concatenate([(first @ built).swapaxes(0, 1) for _, built in self.over(gaps)])
+
+    def time_spent(self, span: float, discount: float) -> np.ndarray:
+        """Return the time ``(draw, from, in)`` spent in each state over ``span`` whole steps.
+
+        A step counts for the state in which it begins, and for exp(-discount) of the one before.
+        """
+        size = len(self.allowed)
+        # The sum of the powers is a corner of the power of a larger matrix.
+        larger = np.tile(np.eye(2 * size) + np.eye(2 * size, k=size), (len(self.matrices), 1, 1))
+        larger[:, :size, :size] = self.matrices * np.exp(-discount)
+        return self.step * np.linalg.matrix_power(larger, int(span))[:, :size, size:]
+
     def take(self, samples: Any) -> Self:
         """Return the kernel of some draws only."""
         return replace(self, matrices=self.matrices[samples])

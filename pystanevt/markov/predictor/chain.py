@@ -1,7 +1,6 @@
 """The predictor of a chain. A term of its likelihood is one transition."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,17 +14,21 @@ from pystanevt.markov.data.pairs import refuse_unread_counts
 from pystanevt.markov.data.prepared import ChainData
 from pystanevt.markov.kernels.base import Kernel
 from pystanevt.markov.kernels.steps import DirichletKernel
-from pystanevt.markov.predictor.history import History
+from pystanevt.markov.predictor.base import (
+    StatePredictor,
+    no_transition,
+    refuse_at,
+    shares_of_moves,
+)
+from pystanevt.markov.predictor.history import History, bridges
 from pystanevt.markov.predictor.misfits import misfits
 from pystanevt.markov.prior import TINY
-from pystanevt.model import AnyModel
 from pystanevt.predictive.forecasts import StateForecast
-from pystanevt.protocols import MOST_REPLICATED_ROWS, Predictor, Statistics
-from pystanevt.results.parts import FitParts
+from pystanevt.protocols import MOST_REPLICATED_ROWS, Statistics
 
 
 @dataclass(frozen=True)
-class ChainPredictor(Predictor):
+class ChainPredictor(StatePredictor):
     """The prepared data, and the kernel of the draws."""
 
     prepared: ChainData
@@ -33,12 +36,35 @@ class ChainPredictor(Predictor):
 
     @property
     def history(self) -> History:
-        """What reads and places new rows."""
+        """What places new rows."""
         return History(self.prepared)
 
-    @property
-    def predicts(self) -> str:
-        return "each state, from the one observed before it"
+    def kernels(self, at: Any, name: str = "at") -> tuple[pd.DataFrame, list[Kernel]]:
+        refuse_at(at, name)
+        return pd.DataFrame(index=[0]), [self.kernel]
+
+    def chances(self, rows: pd.DataFrame) -> np.ndarray:
+        return self.probabilities(self.history.moves(rows))
+
+    def imputed(self, rows: pd.DataFrame) -> np.ndarray:
+        before, after = self.history.moves(rows), self.history.moves(rows, ahead=True)
+        observed, result = (after.destination >= 0) & (after.gap == 0), self.probabilities(before)
+        result[observed] = np.eye(result.shape[1])[after.destination[observed]]
+        between = (before.origin >= 0) & (after.gap > 0)
+        result[between] = bridges(self.kernel, before[between], after[between])
+        return result
+
+    def paths(
+        self, rows: pd.DataFrame, samples: np.ndarray, first: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        return self.history.paths(self.kernel.take(samples), rows, first, rng)
+
+    def cohort(self, series: np.ndarray, steps: np.ndarray, *, every_draw: bool) -> np.ndarray:
+        prepared, moves = self.prepared, self.prepared.moves
+        wanted = np.isin(prepared.calendar.codes(prepared.rows)[moves.row], series)
+        origins = moves.origin[wanted & self._first_of_series(moves)]
+        first = np.bincount(origins, minlength=len(self.kernel.allowed)) / len(origins)
+        return self.kernel.occupancy(first, steps)
 
     def probabilities(self, moves: Moves) -> np.ndarray:
         """Return the chance of each state at the end of each move; NaN if it has no origin."""
@@ -49,22 +75,13 @@ class ChainPredictor(Predictor):
     def misfits(self) -> list[str]:
         return misfits(self.prepared)
 
-    def observed(self) -> pd.Series:
-        settings = self.prepared.settings
-        return pd.Series(settings.index[self._terms.destination], name=settings.state)
-
-    def identities(self) -> pd.DataFrame:
-        moves, ranks = self._terms, np.argsort(np.argsort(self.prepared.settings.index.astype(str)))
-        ends = {"~from": ranks[moves.origin], "~to": ranks[moves.destination]}
-        return pd.DataFrame(ends | {"at gap": moves.gap})
-
     def distinct_terms(self) -> tuple[np.ndarray, np.ndarray]:
-        moves, size = self._terms, len(self.kernel.allowed)
+        moves, size = self.terms, len(self.kernel.allowed)
         keys = (moves.gap * size + moves.origin) * size + moves.destination
         return distinct_rows(pd.DataFrame({"key": keys}))
 
     def log_likelihood(self, terms: np.ndarray) -> np.ndarray:
-        moves = self._terms[terms]
+        moves = self.terms[terms]
         gaps, which = np.unique(moves.gap, return_inverse=True)
         result = np.empty((len(terms), len(self.kernel.matrices)))
         for part, built in self.kernel.over(gaps, len(terms)):
@@ -73,7 +90,7 @@ class ChainPredictor(Predictor):
 
     def held_out_lpd(self, term: int) -> float:
         # The move may be so rare that every draw calls it impossible, which a forecast allows for.
-        kernel, move = self.kernel, self._terms[[term]]
+        kernel, move = self.kernel, self.terms[[term]]
         if isinstance(kernel, DirichletKernel):
             kernel = replace(kernel, moves=kernel.moves.without(term))
         found = replace(self, kernel=kernel).probabilities(move)[0, move.destination[0]]
@@ -82,14 +99,11 @@ class ChainPredictor(Predictor):
     def forecast(self, test: pd.DataFrame | None, *, stepwise: bool) -> StateForecast:
         settings, rows = self.prepared.settings, self.prepared.rows
         if test is None:
-            moves = self._terms[np.argsort(self._terms.row, kind="stable")]
+            moves = self.terms[np.argsort(self.terms.row, kind="stable")]
         elif stepwise:
-            rows = self.history.read(test)
+            rows = self.prepared.read_new(test)
             if not len(moves := self.history.moves(rows).complete()):
-                raise InputError(
-                    "test has no transition: no row has both a state and one before it. If it "
-                    "is a K x K table of counts, pass its pairs: fit.model.fit(test).data."
-                )
+                raise no_transition()
             if settings.holds_pairs(rows) and settings.count is None:
                 refuse_unread_counts(settings, test, rows)
             if settings.of_changes and self.prepared.lacks_stays(rows, moves):
@@ -100,17 +114,14 @@ class ChainPredictor(Predictor):
             refuse_impossible(settings, moves, lambda row: self.prepared.place(rows, row))
             moves = moves.one_by_one()
         else:
-            rows = self.history.read(test)
-            blind = self.history.moves(self.history.read(test.drop(columns=settings.state)))
+            rows = self.prepared.read_new(test)
+            blind = self.history.moves(self.prepared.read_new(test.drop(columns=settings.state)))
             moves = replace(blind, destination=label_codes(rows[settings.state])).complete()
         observed = pd.Series(moves.destination, rows.index[moves.row])
         return StateForecast(observed, self.probabilities(moves))
 
-    def scored_index(self) -> pd.Index:
-        return self.prepared.rows[self.prepared.settings.state].dropna().index
-
     def simulated_data(self, sample: int, rng: np.random.Generator) -> pd.DataFrame:
-        moves, rows, settings = self._terms, self.prepared.rows, self.prepared.settings
+        moves, rows, settings = self.terms, self.prepared.rows, self.prepared.settings
         ends = self._walked(moves, self._first_of_series(moves), [sample], rng)[0]
         if self.prepared.of_pairs:
             pairs = {"from": settings.index[moves.origin], "to": settings.index[ends]}
@@ -123,7 +134,7 @@ class ChainPredictor(Predictor):
     def replicates(
         self, samples: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, Statistics]:
-        moves, labels = self._terms, self.prepared.settings.states
+        moves, labels = self.terms, self.prepared.settings.states
         if self.prepared.of_pairs:  # a table of counts is in order of its cells
             moves = moves[:: len(moves) // MOST_REPLICATED_ROWS + 1]
         moves = moves[:MOST_REPLICATED_ROWS]
@@ -141,18 +152,10 @@ class ChainPredictor(Predictor):
             earlier, last = np.roll(before(states), 1), before(states)
             return np.sum(~begins & (earlier != last) & (states == earlier)) / len(states)
 
-        usual: dict[str, Any] = {
-            f"share in {labels[0]}": lambda states: np.mean(states == 0),
-            f"share in {labels[-1]}": lambda states: np.mean(states == len(labels) - 1),
-            "share of stays": lambda states: np.mean(states == before(states)),
-        }
+        usual = shares_of_moves(labels, before)
         if not begins.all():
             usual |= {"longest stay": longest_stay, "share of quick returns": quick_returns}
         return np.vstack([moves.destination, self._walked(moves, begins, samples, rng)]), usual
-
-    @cached_property
-    def _terms(self) -> Moves:
-        return self.prepared.moves.one_by_one()
 
     def _first_of_series(self, moves: Moves) -> np.ndarray:
         if self.prepared.of_pairs:
@@ -165,6 +168,3 @@ class ChainPredictor(Predictor):
         """Return where simulated moves end. Those that are marked begin at their observed state."""
         origins = np.tile(np.where(begins, moves.origin, -1).astype(np.int8), (len(samples), 1))
         return self.kernel.take(samples).walk(origins, moves.gap, rng)
-
-
-ChainParts = FitParts[AnyModel, ChainData, ChainPredictor]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pystanevt.inputs.columns import column, has_column, label_codes
+from pystanevt.inputs.columns import label_codes
 from pystanevt.inputs.timeline import neighbours
 from pystanevt.markov.data.moves import Moves, pair_moves
-from pystanevt.markov.data.pairs import read_pairs
 from pystanevt.markov.data.prepared import ChainData
+from pystanevt.markov.kernels.base import Kernel
 
 
 @dataclass(frozen=True)
@@ -17,18 +17,6 @@ class History:
     """The rows that were fitted, against which new rows are placed."""
 
     prepared: ChainData
-
-    def read(self, new: pd.DataFrame) -> pd.DataFrame:
-        """Return new sequences or pairs as a clean table. States may be missing, or absent."""
-        settings, calendar = self.prepared.settings, self.prepared.calendar
-        if settings.holds_pairs(new):
-            return read_pairs(settings, new)
-        calendar.refuse_time_codes(new, None if self.prepared.of_pairs else self.prepared.rows)
-        name, rows = settings.state, calendar.read(new)
-        states = column(new, name) if has_column(new, name) else pd.Series(np.nan, index=new.index)
-        rows[name] = settings.read_states(states)
-        calendar.arrange(rows)
-        return rows
 
     def moves(self, rows: pd.DataFrame, *, ahead: bool = False) -> Moves:
         """Return a move into each clean row from the last observation, or ``ahead`` to the next.
@@ -49,16 +37,44 @@ class History:
         other = np.where(at >= 0, at, after) if ahead else before
         apart = np.flatnonzero((other >= 0) & (positions[other] != positions[asked]))
         gaps, spans = np.zeros(len(rows), np.int64), np.abs(positions[asked] - positions[other])
-        gaps[apart] = settings.whole_steps(
+        gaps[apart] = settings.lengths(
             calendar.clock, spans[apart], lambda k: calendar.place(rows, apart[k])
         )
         own, theirs = states[asked], np.append(states, -1)[other]
         ends = (own, theirs) if ahead else (theirs, own)
         return Moves(*ends, gaps, np.ones(len(rows), np.int64), np.arange(len(rows)))
 
-    def missed(self) -> pd.DataFrame:
-        """Return the fitted rows without a state, and a row for each step that has none."""
-        name = self.prepared.settings.state
-        rows, absent = self.prepared.calendar.with_absent_steps(self.prepared.rows)
-        rows[name] = rows[name].mask(absent)
-        return rows[rows[name].isna()]
+    def paths(
+        self, kernel: Kernel, rows: pd.DataFrame, first: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Return states ``(draw, row)``. ``first`` has the chances of an unknown start."""
+        settings, calendar, moves = self.prepared.settings, self.prepared.calendar, self.moves(rows)
+        order, begins = np.arange(len(rows)), np.ones(len(rows), bool)
+        gaps, known = moves.gap, moves.origin
+        if not settings.holds_pairs(rows):
+            timeline = calendar.arrange(rows)
+            order, begins = timeline.order, timeline.starts
+            gaps, later = moves.gap[order], np.flatnonzero(~begins)
+            gaps[later] = settings.lengths(
+                calendar.clock,
+                timeline.gaps[later],
+                lambda k: calendar.place(rows, order[later[k]]),
+            )
+            known = np.where(moves.origin >= 0, moves.origin, moves.destination)[order]
+        origins = np.tile(np.where(begins, known, -1).astype(np.int8), (len(kernel.matrices), 1))
+        unknown = begins & (known < 0)
+        origins[:, unknown] = rng.choice(len(first), (len(kernel.matrices), unknown.sum()), p=first)
+        return kernel.walk(origins, gaps, rng)[:, np.argsort(order)]
+
+
+def bridges(kernel: Kernel, before: Moves, after: Moves) -> np.ndarray:
+    """Return the distribution of the state between two observations, averaged over the draws."""
+    cases = np.column_stack([before.origin, before.gap, after.destination, after.gap])
+    cases, back = np.unique(cases, axis=0, return_inverse=True)
+    gaps, which = np.unique(cases[:, [1, 3]], return_inverse=True)
+    total = np.zeros((len(cases), len(kernel.allowed)))
+    for _, built in kernel.over(gaps, 3 * total.size):
+        joint = built[which[:, 0], :, cases[:, 0]] * built[which[:, 1], :, :, cases[:, 2]]
+        total += (joint / np.maximum(joint.sum(axis=-1, keepdims=True), 1e-320)).sum(axis=1)
+    with np.errstate(invalid="ignore"):  # no path joins the two
+        return (total / total.sum(axis=1, keepdims=True))[back.ravel()]

@@ -14,7 +14,7 @@ from pystanevt.errors import InputError
 from pystanevt.inference.draws import QUANTILES, Draws
 from pystanevt.inference.problem import Problem
 from pystanevt.inputs.options import listing
-from pystanevt.markov.data.moves import refuse_impossible
+from pystanevt.markov.data.moves import Moves, refuse_impossible
 from pystanevt.markov.data.prepared import ChainData
 from pystanevt.markov.kernels.imputation import imputed_counts
 from pystanevt.markov.kernels.powers import plan, possible
@@ -64,7 +64,10 @@ class ChainProblem(Problem):
         # The moves that need a jump which the prior all but forbids.
         self.implausible = moves[~possible(plausible, moves.origin, moves.destination, moves.gap)]
         self.chains_stuck = bool(len(self.implausible))
-        self.notes = [] if prior_only else self._notes(prepared)
+        ends = ["from", "to"] if prepared.of_pairs else [self.settings.state]
+        missing = int(prepared.rows[ends].isna().any(axis=1).sum())
+        left_out = [f"Left out {missing} row(s) where the state is missing."] if missing else []
+        self.notes = [] if prior_only else left_out + chain_notes(prepared, self.tallied)
 
     @cached_property
     def small(self) -> np.ndarray:
@@ -178,13 +181,7 @@ class ChainProblem(Problem):
         return pd.DataFrame(columns, pd.Index(self.settings.names, name="parameter"))
 
     def faults(self, draws: Draws) -> list[str]:
-        found, moves, states = [], self.implausible, self.settings.states
-        if (common := np.gcd.reduce(self.tallied.gap)) > 1:
-            found.append(
-                f"Every gap is a multiple of {common} steps, so the one-step matrix is not "
-                f"identified: several give the same {common}-step matrix. Make step {common} "
-                "times as long."
-            )
+        found, moves, states = step_faults(self.tallied), self.implausible, self.settings.states
         if len(moves):
             found.append(
                 f"The move from {states[moves.origin[0]]!r} to {states[moves.destination[0]]!r} in "
@@ -208,18 +205,28 @@ class ChainProblem(Problem):
         cells = np.moveaxis(matrices.reshape(*matrices.shape[:2], -1), -1, 0).copy()
         return Draws(dict(zip(self.settings.names, cells, strict=True)))
 
-    def _notes(self, prepared: ChainData) -> list[str]:
-        states, notes = self.settings.states, list(prepared.unchecked)
-        ends = ["from", "to"] if prepared.of_pairs else [self.settings.state]
-        if missing := int(prepared.rows[ends].isna().any(axis=1).sum()):
-            notes.append(f"Left out {missing} row(s) where the state is missing.")
-        for place in np.setdiff1d(np.flatnonzero(self.free.any(axis=1)), self.tallied.origin):
-            seen = "is never left" if place in self.tallied.destination else "is never seen"
-            hidden = ", but for what the gaps may hide" if len(self.gapped) else ""
-            notes.append(f"State {states[place]!r} {seen}, so its row stays at the prior{hidden}.")
-        moving = self.tallied[self.tallied.origin != self.tallied.destination]
-        stuck = np.setdiff1d(self.tallied.origin, moving.origin)
-        if len(stuck := stuck[self.free.any(axis=1)[stuck]]):
-            names = listing(states[place] for place in stuck)
-            notes.append(f"No series ever leaves {names}. If none can, list it in absorbing=.")
-        return notes
+
+def chain_notes(prepared: ChainData, tallied: Moves) -> list[str]:
+    """Return notes on the checks that cannot be made, and on the states that are never left."""
+    states, notes = prepared.settings.states, list(prepared.unchecked)
+    has_choice = prepared.settings.allowed.sum(axis=1) > 1
+    for place in np.setdiff1d(np.flatnonzero(has_choice), tallied.origin):
+        seen = "is never left" if place in tallied.destination else "is never seen"
+        hidden = ", but for what the gaps may hide" if (tallied.gap > 1).any() else ""
+        notes.append(f"State {states[place]!r} {seen}, so its row stays at the prior{hidden}.")
+    moving = tallied[tallied.origin != tallied.destination]
+    stuck = np.setdiff1d(tallied.origin, moving.origin)
+    if len(stuck := stuck[has_choice[stuck]]):
+        names = listing(states[place] for place in stuck)
+        notes.append(f"No series ever leaves {names}. If none can, list it in absorbing=.")
+    return notes
+
+
+def step_faults(tallied: Moves) -> list[str]:
+    """Return a sentence if the gaps cannot identify the matrix of one step."""
+    if (common := np.gcd.reduce(tallied.gap)) <= 1:
+        return []
+    return [
+        f"Every gap is a multiple of {common} steps, so the one-step matrix is not identified: "
+        f"several give the same {common}-step matrix. Make step {common} times as long."
+    ]

@@ -1,6 +1,6 @@
 """The Markov chain model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -11,24 +11,31 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
+from pystanevt.inference.problem import Problem
 from pystanevt.inference.sampling import Run
 from pystanevt.inputs import options
 from pystanevt.inputs.clock import check_step
-from pystanevt.inputs.columns import column, has_column, label_text
+from pystanevt.inputs.columns import column, has_column
 from pystanevt.inputs.layout import Layout, check_own_time
+from pystanevt.markov.data.covariate_chain import CovariateChainData
+from pystanevt.markov.data.panel import Panel
 from pystanevt.markov.data.prepared import ChainData
 from pystanevt.markov.data.settings import ChainSettings, place_of
+from pystanevt.markov.data.ties import own_moves
 from pystanevt.markov.fit import MarkovFit
+from pystanevt.markov.kernels.dynamics import Odds
 from pystanevt.markov.kernels.steps import DirichletKernel
+from pystanevt.markov.models.base import StateModel, panel_predictor
 from pystanevt.markov.predictor.chain import ChainPredictor
-from pystanevt.markov.prior import MAX_STATES, TINY, default_prior, square_table
+from pystanevt.markov.prior import TINY, default_prior, square_table
 from pystanevt.markov.problem.chain import ChainProblem
+from pystanevt.markov.problem.covariate_chain import CovariateChainProblem
 from pystanevt.markov.simulation import Sequences, simulate_sequences
-from pystanevt.model import Model
+from pystanevt.priors import Prior, Priors
 
 
 @dataclass(frozen=True, repr=False)
-class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
+class MarkovChain(StateModel[ChainData, MarkovFit["MarkovChain"]]):
     """A Markov chain in discrete time, with a Dirichlet prior on each row of its matrix.
 
     `fit` takes sequences (a row for each series and time), pairs (columns ``from``, ``to`` and,
@@ -62,6 +69,16 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
         Moves ``(from, to)`` that cannot happen in one step.
     absorbing : list
         States that cannot be left.
+    covariates : str, optional
+        A one-sided formula, such as ``"~ arm + s(patient, bs='re')"``, whose terms add to the log
+        odds of moving. A row's covariates hold until the next row. ``prior`` is then that of the
+        matrix at the covariates' means.
+    effects : {"each", "ordered"} or dict
+        A coefficient for each move; or one that tilts every row towards higher states. A dict
+        gives some terms one of those, or lists groups of moves that share a coefficient, like
+        ``{"arm": [[(1, 2), (2, 3)], [(2, 1), (3, 2)]]}``.
+    effect_prior : dict, optional
+        Priors for ``beta[...]`` and ``smooth_sd[...]``, by name.
 
     Examples
     --------
@@ -84,13 +101,14 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
     prior: Any = None
     forbidden: Sequence[tuple[Any, Any]] = ()
     absorbing: Sequence[Any] = ()
+    covariates: str | None = None
+    effects: Any = "each"
+    effect_prior: Mapping[str, Prior] | None = None
 
     def __post_init__(self) -> None:
-        self._set(states=_checked_states(self.states), step=check_step(self.step))
+        self._check_states()
+        self._set(step=check_step(self.step))
         self._set(round_times=options.flag("round_times", self.round_times))
-        if self.state is None:
-            raise InputError("state must be the name of a column, not None.")
-        options.check_columns(state=self.state, time=self.time, series=self.series)
         if self.count is not False:
             options.check_columns(count=self.count)
         self._set(changes_until=_checked_end(self.changes_until, self.time))
@@ -99,12 +117,8 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
         elif self.prior is not None:
             table = square_table("prior", self.prior, self.states)
             self._set(prior=tuple(map(tuple, table.tolist())))
-        if not isinstance(self.forbidden, Iterable) or any(
-            np.shape(move) != (2,) for move in self.forbidden
-        ):
-            raise InputError('forbidden must list pairs of states, like [("ill", "well")].')
         absorbing = self.absorbing if np.ndim(self.absorbing) else [self.absorbing]
-        self._set(forbidden=tuple(map(self._own_labels, self.forbidden)))
+        self._set(forbidden=own_moves("forbidden", self.forbidden, self.states))
         self._set(absorbing=self._own_labels(absorbing))
         if len(set(self.settings.names)) < len(self.settings.names):
             raise InputError(
@@ -117,6 +131,10 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
             )
         if choices.max() == 1:
             raise InputError("Each state has only one allowed move, so there is nothing to fit.")
+        self._check_covariates()
+        self._set(effect_prior=Priors(self.effect_prior))
+        if self.effect_prior and not self._formula.covariates:
+            raise InputError("effect_prior does nothing without covariates. Leave it out.")
 
     def sequences(
         self,
@@ -178,21 +196,41 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
             prior_stated=self.prior is not None,
         )
 
+    @property
+    def methods(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The ways to sample. Without covariates there is no need of importance sampling."""
+        return ("auto", "nuts", "importance") if self._formula.covariates else ("auto", "nuts")
+
     def prepare(self, data: pd.DataFrame) -> ChainData:
-        return ChainData.read(self.settings, data)
+        return self._read(self.settings, data)
 
     def prepare_simulated(self, simulated: pd.DataFrame, like: ChainData) -> ChainData:
         # Simulated rows are clean, and hold their stays.
-        return ChainData.read(replace(self.settings, count=None, changes_until=False), simulated)
+        settings = replace(self.settings, count=None, changes_until=False)
+        return self._read(settings, simulated, getattr(like, "panel", None))
+
+    def _read(
+        self, settings: ChainSettings, data: pd.DataFrame, like: Panel | None = None
+    ) -> ChainData:
+        if not self._formula.covariates:
+            return ChainData.read(settings, data)
+        covariates = self._covariate_settings(self.effect_prior)
+        chain = ChainData.read(settings, data, covariates.read(data))
+        return CovariateChainData.of(chain, covariates, like)
 
     def problem(
         self, prepared: ChainData, *, prior_only: bool = False, omit: int | None = None
-    ) -> ChainProblem:
+    ) -> Problem:
+        if isinstance(prepared, CovariateChainData):
+            return CovariateChainProblem(prepared, prior_only=prior_only, omit=omit)
         return ChainProblem(prepared, prior_only=prior_only, omit=omit)
 
     def assemble(self, prepared: ChainData, run: Run) -> MarkovFit["MarkovChain"]:
+        if isinstance(prepared, CovariateChainData):
+            dynamics = Odds(prepared.settings.allowed, prepared.settings.possible)
+            return MarkovFit(self, prepared, run, panel_predictor(prepared, dynamics, run))
         prior = prepared.settings.concentration
-        step, _ = prepared.clock.duration(prepared.time_name)
+        step, _ = prepared.duration
         matrices = run.draws.stacked().reshape(-1, *prior.shape)
         moves = prepared.moves[:0] if run.prior_only else prepared.moves
         kernel = DirichletKernel(matrices, step, prior > 0, prior, moves, run.seed)
@@ -202,6 +240,7 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
         return [
             f"Markov chain on {len(self.states)} states: {options.listing(self.states)}",
             f"  P({self.state} is b, m steps after a) = (p^m)[a,b]",
+            *self._covariate_lines("log odds of moving"),
         ]
 
     def layout(self, data: pd.DataFrame, time: str | None) -> Layout:
@@ -237,10 +276,7 @@ class MarkovChain(Model[ChainData, MarkovFit["MarkovChain"]]):
         lines = [*self.equations(), "Prior: Dirichlet rows, with concentrations", shown]
         if self.prior is None:
             lines.append("If the median gap is m steps, each stay's concentration rises by m - 1.")
-        return "\n".join(lines)
-
-    def _own_labels(self, states: Iterable[Any]) -> tuple[Any, ...]:
-        return tuple(self.states[place_of(state, self.states)] for state in states)
+        return "\n".join(lines + self._prior_lines(self.effect_prior))
 
 
 def _checked_end(until: Any, time: str | None) -> float | str | Literal[False] | None:
@@ -256,24 +292,3 @@ def _checked_end(until: Any, time: str | None) -> float | str | Literal[False] |
             f"that holds it, not {until!r}."
         )
     return options.number("changes_until", until)
-
-
-def _checked_states(states: Any) -> tuple[Any, ...]:
-    if np.ndim(states) != 1:
-        raise InputError(
-            f'states must list the labels in order, like ["dry", "wet"], not {states!r}.'
-        )
-    listed = tuple(state.item() if isinstance(state, np.generic) else state for state in states)
-    if not 2 <= len(listed) <= MAX_STATES:
-        raise InputError(
-            f"A chain needs 2 to {MAX_STATES} states, not {len(listed)}. Merge rare ones."
-        )
-    if not all(
-        isinstance(s, str | int | float) and not pd.isna(s) and label_text(s) for s in listed
-    ):
-        raise InputError(
-            "Each state must be text or a number. A missing value is a gap, not a state."
-        )
-    if len(set(map(label_text, listed))) < len(listed):
-        raise InputError(f"The states must differ from each other: {options.listing(listed)}.")
-    return listed

@@ -1,0 +1,145 @@
+"""Intervals with their covariates: what the regressions in steps and in continuous time share."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pystanevt.errors import InputError
+from pystanevt.formula.covariates import (
+    complete_rows,
+    distinct_rows,
+    in_value_order,
+    read_covariates,
+    read_like,
+)
+from pystanevt.formula.terms import Formula
+from pystanevt.inference.parameters import Parameter, ParameterTable
+from pystanevt.inputs.columns import has_column, label_codes
+from pystanevt.inputs.timeline import Calendar
+from pystanevt.markov.data.base import with_covariates
+from pystanevt.markov.data.effects import Effects
+from pystanevt.markov.data.intervals import UNKNOWN, Intervals, between_rows
+from pystanevt.markov.data.settings import StateSettings
+from pystanevt.markov.data.ties import Ties
+from pystanevt.priors import Prior, Priors
+from pystanevt.stored import stored
+
+
+@stored
+@dataclass(frozen=True)
+class CovariateSettings:
+    """The formula, the moves that share coefficients, and the priors that the user stated."""
+
+    formula: Formula
+    ties: Ties
+    stated: Priors
+
+    def read(self, data: pd.DataFrame) -> pd.DataFrame:
+        """Return the clean covariates of the user's table."""
+        return read_covariates(data, [self.formula])
+
+
+@stored
+@dataclass(frozen=True)
+class Panel:
+    """The ``intervals`` that are fitted, their distinct ``patterns`` of covariates, and effects."""
+
+    settings: CovariateSettings
+    intervals: Intervals
+    patterns: pd.DataFrame
+    effects: Effects
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        covariates: CovariateSettings,
+        settings: StateSettings,
+        calendar: Calendar,
+        rows: pd.DataFrame,
+        like: Self | None = None,
+    ) -> Self:
+        """Cut clean rows into intervals. The effects are learnt, or are those of ``like``."""
+        formula = covariates.formula
+        intervals, starts = between_rows(settings, calendar, rows, formula.covariates)
+        intervals = intervals[intervals.leading_to(intervals.label != UNKNOWN)]
+        intervals = intervals[intervals.weight > 0]
+        if not len(intervals):
+            raise InputError(
+                "There are no transitions: no series has a known state, with all its covariates, "
+                "and a later observation."
+            )
+        starts = starts.take(intervals.pattern)
+        dated = [name for name, values in starts.items() if values.dtype.kind == "M"]
+        if like is None:
+            years = read_covariates(starts, [formula])[dated] if dated else starts[[]]
+            starts = complete_rows(starts.assign(**years))
+        else:
+            starts = like.aligned(starts)
+        first, pattern = distinct_rows(starts)
+        intervals = replace(intervals, pattern=pattern).joined()
+        if like is None:
+            frame = starts.take(first[intervals.pattern])
+            ties, frame = (
+                covariates.ties,
+                frame.take(in_value_order(frame) if formula.covariates else [0]),
+            )
+            effects = Effects.learn(settings, formula, ties, covariates.stated, frame)
+        else:
+            effects = like.effects
+        patterns = starts.take(first).reset_index(drop=True)
+        return cls(
+            covariates, intervals, patterns, effects, _notes(settings, calendar, rows, intervals)
+        )
+
+    @property
+    def covariates(self) -> list[str]:
+        """The columns that the formula reads."""
+        return self.settings.formula.covariates
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        """The priors of the effects and of the smooths' sds."""
+        return self.effects.priors(self.settings.stated)
+
+    def table(self, baseline: list[Parameter]) -> ParameterTable:
+        """Return all the parameters, under the names of the Stan programs' variables."""
+        effects = self.effects
+        return ParameterTable(
+            {"baseline": baseline, "effect": effects.parameters, "log_smooth_sd": effects.sds}
+        )
+
+    def read(self, table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+        """Return some covariates of the user's table, read as the fitted ones were."""
+        groups = self.settings.formula.random_groups
+        return read_like(table, self.patterns, names, random_groups=groups)
+
+    def beside(self, rows: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+        """Return the clean rows of a new table, with those covariates that it has."""
+        names = [name for name in self.covariates if name not in rows and has_column(new, name)]
+        return with_covariates(rows, self.read(new, names))
+
+    def aligned(self, starts: pd.DataFrame) -> pd.DataFrame:
+        """Return the covariates of clean rows, with dates as years and the fitted levels."""
+        again = [str(name) for name, values in starts.items() if values.dtype.kind != "f"]
+        return starts.assign(**self.read(starts, again))
+
+
+def _notes(
+    settings: StateSettings, calendar: Calendar, rows: pd.DataFrame, intervals: Intervals
+) -> list[str]:
+    used = np.sum(intervals.label != UNKNOWN)
+    if settings.holds_pairs(rows):
+        lost = np.sum(rows["count"] > 0) - used
+        return [f"Left out {lost} row(s) where a state or a covariate is missing."] if lost else []
+    seen, notes = label_codes(rows[settings.state]) != UNKNOWN, []
+    if not seen.all():
+        notes.append(f"Left out {np.sum(~seen)} row(s) where the state is missing.")
+    if lost := seen.sum() - len(np.unique(calendar.codes(rows)[seen])) - used:
+        notes.append(
+            f"Left out {lost} interval(s) that begin with a missing covariate, or before the "
+            "first state that is known."
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""The Markov models: a chain in steps, and a process in continuous time."""
