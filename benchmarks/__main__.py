@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-SUITES = ["startup", "gev", "thresholds", "markov", "additive", "many", "breadth"]
+SUITES = ["startup", "gev", "thresholds", "markov", "multistate", "additive", "many", "breadth"]
 
 
 def figure(value: float) -> str:

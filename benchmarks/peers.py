@@ -19,7 +19,7 @@ from pystanevt.backend.programs import Program
 
 HERE = Path(__file__).parent
 _R_PREFIX = HERE.parent / "build" / "r"
-_R_PACKAGES = ["r-extremes", "r-mgcv"]
+_R_PACKAGES = ["r-extremes", "r-mgcv", "r-msm"]
 
 
 def plain_stan_rate(
