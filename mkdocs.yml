@@ -45,6 +45,7 @@ nav:
       - records.md
       - thresholds.md
       - markov.md
+      - multistate.md
       - additive.md
       - checking.md
       - many.md
@@ -54,6 +55,7 @@ nav:
       - vignettes/thresholds.md
       - vignettes/flood_design.md
       - vignettes/markov_chain.md
+      - vignettes/two_arm_trial.md
       - vignettes/gaussian_ar1.md
       - vignettes/many_sites.md
   - Reference:

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parent.parent
 # Each public name goes on the first page that has a part of its module's name.
 REFERENCE = {
     "extremes": ("Extreme values", ["extremes"]),
-    "markov": ("Markov chains", ["markov"]),
+    "markov": ("Markov models", ["markov"]),
     "additive": ("Additive models", ["additive"]),
     "many": ("Many series", ["many"]),
     "checks": ("Checking and comparing", ["checks"]),
