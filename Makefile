@@ -43,7 +43,7 @@ calibration: models
 	$(BIN)/python -m studies.calibration $(FAMILIES)
 
 validate: models
-	$(BIN)/python -m studies.validate docs/tables/calibration.md
+	$(BIN)/python -m studies.validate docs/tables/calibration.md $(CASES)
 
 # The seeded draws and answers of commit SINCE against those of this folder.
 SINCE ?= HEAD

@@ -1,5 +1,6 @@
 """Simulation-based calibration of every Stan program. It writes the table that the docs show.
 
+Words after the path pick the cases to run again; the other rows are kept.
 The last case runs the GEV program without the Jacobian of its shape's interval, and must fail.
 """
 
@@ -147,10 +148,15 @@ def one(name: str) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    without_jacobian().executable()
-    results = replicate(one, cases())
-    lines = [list(results), ["---"] * results.shape[1], *results.astype(str).to_numpy().tolist()]
-    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    path, words = Path(sys.argv[1]), sys.argv[2:] or [""]
+    chosen = [name for name in cases() if any(word in name for word in words)]
+    if BROKEN in chosen:
+        without_jacobian().executable()
+    results = replicate(one, chosen)
+    rows = {line.split(" | ")[0][2:]: line for line in path.read_text().splitlines()}
+    rows |= {cells[0]: f"| {' | '.join(cells)} |" for cells in results.astype(str).to_numpy()}
+    heading = [f"| {' | '.join(cells)} |" for cells in (results, ["---"] * results.shape[1])]
+    text = "\n".join(heading + [rows[name] for name in cases() if name in rows]) + "\n"
     print(text)
-    Path(sys.argv[1]).write_text(text)
+    path.write_text(text)
     conclude(((results["uniform"] == "yes") == (results["case"] != BROKEN)).all())

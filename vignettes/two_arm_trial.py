@@ -1,16 +1,17 @@
 # %% [markdown]
 # # A two-arm trial, from visits to cost-effectiveness
 #
-# Patients with rheumatoid arthritis were given auranofin or a placebo. They rated their own condition
-# from 1 (very poor) to 5 (very good) at the start, and after 1, 3 and 5 months. Does the drug help,
-# by how much, and is it worth its cost?
+# Patients with rheumatoid arthritis were given auranofin or a placebo. They rated their own
+# condition from 1 (very poor) to 5 (very good) at the start, and after 1, 3 and 5 months. Does the
+# drug help, by how much, and is it worth its cost?
 #
 # The data are those of Lipsitz, Kim and Zhao (1994), from the R package multgee.
 #
 # ## The visits
 #
-# The model needs a row for each visit, so the baseline scores become rows of their own. Few patients
-# ever say "very poor", and they seldom say it twice, so we merge the two lowest ratings.
+# The model needs a row for each visit, so the baseline scores become rows of their own. Few
+# patients ever say "very poor", and they seldom say it twice, so we merge the two
+# lowest ratings.
 
 # %%
 import numpy as np
@@ -38,7 +39,8 @@ visits.head(8)
 # ## The model
 #
 # In an instant, a patient can only move to the next rating up or down. Between two visits they may
-# make several such moves. The drug gets one effect on all the moves up, and one on all the moves down.
+# make several such moves. The drug gets one effect on all the moves up, and one on all the
+# moves down.
 
 # %%
 better = [("poor", "fair"), ("fair", "good"), ("good", "very good")]
@@ -114,7 +116,8 @@ draws.quantile([0.5, 0.025, 0.975]).set_axis(["median", "lower", "upper"]).T.rou
 
 # %% [markdown]
 # The rows of the two arms are the same posterior draws, so their difference carries the right
-# uncertainty. From it come the cost of one more QALY, and the chance that the drug is worth its cost.
+# uncertainty. From it come the cost of one more QALY, and the chance that the drug is worth
+# its cost.
 
 # %%
 print(f"The drug costs {gain['cost'].mean() / gain['QALYs'].mean():,.0f} for each QALY gained.")

@@ -195,7 +195,7 @@ def test_fits_with_different_steps_are_given_one(fit):
 def test_a_span_is_of_the_kind_of_the_step(fit):
     dated = fitted(PANEL.assign(time=DAYS), series="id")
     for each, wrong, right in ((fit, "1 week", 7), (dated, 7, "1 week")):
-        with pytest.raises(pse.InputError, match="so span must be one"):
+        with pytest.raises(pse.InputError, match="The fit's times are"):
             each.steps_in(wrong)
         assert each.steps_in(right) == 7
 
