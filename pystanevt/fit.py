@@ -173,7 +173,7 @@ class Fit(FitParts[ModelT_co, DataT_co, PredictorT_co], ABC):
         at : dict or pandas.DataFrame, optional
             For extremes, the covariates of the return levels. By default, those of the last row
             in the order of the first numeric covariate. For a Markov model, the covariates of
-            the transitions; by default each number's mean and each factor's first level.
+            the transitions; by default typical ones, for each season or level of the first factor.
         """
         require_posterior(self, "A report")
         own_title, sections = self._findings(at)

@@ -2,20 +2,29 @@
 
 from typing import Any
 
+import pandas as pd
+
 from pystanevt.checks.page import Section
+from pystanevt.inputs.columns import label_text
 from pystanevt.markov import prevalence, quantities, ratios, summaries
 from pystanevt.markov.data.settings import ChainSettings
 from pystanevt.markov.kernels.passage import closed_classes
 from pystanevt.markov.predictor.base import StateParts
+from pystanevt.markov.predictor.panel import PanelPredictor
+
+_MOST_LEVELS = 4
 
 
 def findings(fit: StateParts, at: Any) -> tuple[str, list[Section]]:
     """Return the report's title and its sections. By default the covariates are typical ones."""
     settings, held = fit.prepared.settings, []
-    if at is None and (at := fit.predictor.typical):
-        held = ["These hold for " + ", ".join(f"{n} = {value}" for n, value in at.items()) + "."]
-    elif at is not None and len(given := fit.predictor.kernels(at)[0]) == 1:
-        held = ["These hold for " + ", ".join(f"{n} = {given[n].iloc[0]}" for n in given) + "."]
+    at = _usual_covariates(fit) if at is None else at
+    if at is not None:
+        given = fit.predictor.kernels(at)[0]
+        values = (
+            f"{name} = {' or '.join(map(label_text, given[name].unique()))}" for name in given
+        )
+        held = [f"These hold if the covariates stay at {'; '.join(values)}."]
     sections = [
         *_effects(fit),
         ("Transitions", held + _transitions(fit, at)),
@@ -26,13 +35,28 @@ def findings(fit: StateParts, at: Any) -> tuple[str, list[Section]]:
     return f"A {kind} of {settings.state}", sections
 
 
+def _usual_covariates(fit: StateParts) -> dict[str, Any] | None:
+    """Return typical covariates, with the four seasons or else the levels of the first factor."""
+    if not isinstance(fit.predictor, PanelPredictor) or (at := fit.predictor.typical) is None:
+        return None
+    panel = fit.predictor.prepared.panel
+    for name in sorted(at, key=lambda name: name != fit.prepared.settings.time):
+        values = fit.prepared.rows[name].dropna()
+        if values.dtype.kind == "M":
+            days = pd.date_range(end=values.max(), periods=4, freq="91D")
+            return at | {name: [f"{day:%Y-%m-%d}" for day in days[days >= values.min()]]}
+        if len(levels := panel.patterns[name].sort_values().unique()) <= _MOST_LEVELS:
+            return at | {name: list(levels)}
+    return at
+
+
 def _effects(fit: StateParts) -> list[Section]:
     if not ratios.has_ratios(fit):
         return []
     in_steps = isinstance(fit.prepared.settings, ChainSettings)
     what = "odds of each move, against staying" if in_steps else "rate of each move"
     parts: list[Any] = [f"The factor by which one unit of each term multiplies the {what}."]
-    if len(table := ratios.hazard_ratios(fit)) <= ratios.MOST_PLOTTED:
+    if len(table := ratios.ratio_table(fit)) <= ratios.MOST_PLOTTED:
         parts.append(ratios.plot_ratios(fit))
     return [("Effects of the covariates", [*parts, table])]
 

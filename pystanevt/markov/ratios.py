@@ -1,6 +1,7 @@
 """The rates of a model in continuous time, and the ratios by which covariates act on moves."""
 
-from typing import TYPE_CHECKING, Any, cast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,7 @@ def hazard_ratios(
     pandas.DataFrame
         By ``(term, from, to)``: ``median lower upper``.
     """
-    return _ratios(fit, interval, per_draw)
+    return ratio_table(fit, interval, per_draw=per_draw)
 
 
 def odds_ratios(fit: StateParts, *, interval: float = 0.95, per_draw: bool = False) -> pd.DataFrame:
@@ -77,7 +78,7 @@ def odds_ratios(fit: StateParts, *, interval: float = 0.95, per_draw: bool = Fal
     pandas.DataFrame
         By ``(term, from, to)``: ``median lower upper``. Smooths are left out.
     """
-    return _ratios(fit, interval, per_draw)
+    return ratio_table(fit, interval, per_draw=per_draw)
 
 
 def plot_ratios(fit: StateParts, *, interval: float = 0.95) -> "ggplot":
@@ -92,19 +93,20 @@ def plot_ratios(fit: StateParts, *, interval: float = 0.95) -> "ggplot":
     -------
     plotnine.ggplot
     """
-    settings, (terms, _, slopes, loadings) = fit.prepared.settings, _plain_effects(fit)
-    if len(terms) > MOST_PLOTTED:
+    settings, slopes = fit.prepared.settings, _Slopes.of(fit)
+    if len(slopes.terms) > MOST_PLOTTED:
         raise InputError(
-            f"{len(terms)} ratios do not fit in this plot, which takes {MOST_PLOTTED}. Use "
+            f"{len(slopes.terms)} ratios do not fit in this plot, which takes {MOST_PLOTTED}. Use "
             "plot_intervals() with the names of those that you want."
         )
     moves = np.array([f"{label_text(a)} to {label_text(b)}" for a, b in settings.pairs])
     moves = moves[settings.modelled.ravel()]
     labels = [
-        "each state higher" if row is None else ", ".join(moves[row != 0]) for row in loadings
+        "for each state higher" if ordered else "\n".join(moves[loading != 0])
+        for ordered, loading in zip(slopes.ordered, slopes.loadings, strict=True)
     ]
-    index = pd.MultiIndex.from_arrays([terms, labels], names=["term", "moves"])
-    table = summary_table(fit, np.exp(slopes).T, index, interval, False)
+    index = pd.MultiIndex.from_arrays([slopes.terms, labels], names=["term", "moves"])
+    table = summary_table(fit, np.exp(slopes.draws).T, index, interval, False)
     name = "Odds ratio" if isinstance(settings, ChainSettings) else "Hazard ratio"
     return plots.markov.forest(table.reset_index(), name, interval)
 
@@ -117,32 +119,46 @@ def has_ratios(fit: StateParts) -> bool:
     )
 
 
-def _plain_effects(fit: StateParts) -> tuple[list[str], np.ndarray, np.ndarray, list[Any]]:
-    """Return each coefficient's term, loadings and draws, and its loadings again unless ordered."""
-    if not has_ratios(fit):
-        raise InputError(
-            'This model has no ratios. They need plain terms, like covariates="~ arm + age".'
+@dataclass(frozen=True)
+class _Slopes:
+    """For each coefficient of a plain term: the term, each move's loading, and its draws."""
+
+    terms: list[str]
+    loadings: np.ndarray
+    draws: np.ndarray
+    ordered: list[bool]
+
+    @classmethod
+    def of(cls, fit: StateParts) -> Self:
+        if not has_ratios(fit):
+            raise InputError(
+                'This model has no ratios. They need plain terms, like covariates="~ arm + age".'
+            )
+        regression = cast(PanelPredictor, fit.predictor).regression
+        effects, names = regression.effects, regression.effects.design.names
+        plain = sum(effects.design.term_widths)
+        named = {cell: p.name for cell, p in effects.named.items() if cell[0] < plain}
+        columns, groups = np.array(list(named)).T
+        return cls(
+            terms=[names[column] for column in columns],
+            loadings=effects.loading[groups],
+            draws=effects.slopes(regression.values)[columns, groups],
+            ordered=[name == f"beta[{names[column]}]" for (column, _), name in named.items()],
         )
-    regression = cast(PanelPredictor, fit.predictor).regression
-    effects, design = regression.effects, regression.effects.design
-    cells = [cell for cell in effects.named if cell[0] < sum(design.term_widths)]
-    columns, groups = np.array(cells).T
-    ordered = [effects.named[cell].name == f"beta[{design.names[cell[0]]}]" for cell in cells]
-    loadings, terms = effects.loading[groups], [design.names[column] for column in columns]
-    tied = [None if alone else row for alone, row in zip(ordered, loadings, strict=True)]
-    return terms, loadings, effects.slopes(regression.values)[columns, groups], tied
 
 
-def _ratios(fit: StateParts, interval: float, per_draw: bool) -> pd.DataFrame:
-    settings, (terms, loadings, slopes, _) = fit.prepared.settings, _plain_effects(fit)
+def ratio_table(fit: StateParts, interval: float = 0.95, *, per_draw: bool = False) -> pd.DataFrame:
+    """Return the ratio for each plain term and each move that it can affect."""
+    settings, slopes = fit.prepared.settings, _Slopes.of(fit)
     moves = settings.pairs[settings.modelled.ravel()]
     affected, origins = moves.isin(settings.affected), np.nonzero(settings.modelled)[0]
     # An ordered effect also tilts the move that the others in its row are set against.
-    against = np.zeros((len(terms), len(settings.states)))
-    against[:, origins[~affected]] = loadings[:, ~affected]
-    loadings = (loadings - against[:, origins])[:, affected]
-    names = pd.unique(np.array(terms, object))
-    logs = [slopes[own].T @ loadings[own] for own in (np.equal(terms, name) for name in names)]
+    against = np.zeros((len(slopes.terms), len(settings.states)))
+    against[:, origins[~affected]] = slopes.loadings[:, ~affected]
+    loadings = (slopes.loadings - against[:, origins])[:, affected]
+    names = list(dict.fromkeys(slopes.terms))
+    owned = (np.equal(slopes.terms, name) for name in names)
+    logs = np.hstack([slopes.draws[own].T @ loadings[own] for own in owned])
     rows = [(name, *move) for name in names for move in moves[affected]]
     index = pd.MultiIndex.from_tuples(rows, names=["term", "from", "to"])
-    return summary_table(fit, np.exp(np.hstack(logs)), index, interval, per_draw, mean=False)
+    return summary_table(fit, np.exp(logs), index, interval, per_draw, mean=False)

@@ -1,6 +1,5 @@
 """Figures of Markov models."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -182,9 +181,10 @@ def prevalence(
 def forest(table: pd.DataFrame, name: str, interval: float) -> p9.ggplot:
     """Draw ratios with their intervals on a log scale, in a panel for each term."""
     rows = table.assign(term=in_order(table["term"]))
-    moves = in_order([textwrap.fill(text, 32) for text in table["moves"]])
+    moves = in_order(table["moves"])
     rows["moves"] = moves.reorder_categories(moves.categories[::-1])
     terms, most = rows["term"].nunique(), rows["term"].value_counts().max()
+    lines = 1 + table["moves"].str.count("\n").max()
     return (
         p9.ggplot(rows, p9.aes("median", "moves"))
         + p9.geom_vline(xintercept=1, colour=GREY, size=0.5)
@@ -193,5 +193,5 @@ def forest(table: pd.DataFrame, name: str, interval: float) -> p9.ggplot:
         + p9.scale_x_log10(labels=in_full)
         + p9.facet_wrap("term", ncol=1, scales="free")
         + labs(x=name, y="Move", caption=f"Medians, with {interval:.0%} credible intervals.")
-        + theme(6.5, 0.9 + terms * (0.75 + 0.22 * most))
+        + theme(6.5, min(0.9 + terms * (0.75 + most * (0.08 + 0.16 * lines)), 24))
     )

@@ -161,3 +161,23 @@ def test_a_time_must_be_whole_steps():
     assert fit.time_in_state(6, start=0)["mean"].sum() == pytest.approx(6)
     with pytest.raises(pse.InputError, match=r"2\.5 steps"):
         fit.transition_matrix(time=5)
+
+
+def test_a_seasonal_report_shows_the_four_seasons(tmp_path):
+    weather = pse.datasets.seattle().tail(400)
+    days = weather[["date"]].assign(state=1 * (weather["precipitation"] > 0))
+    model = pse.MarkovChain([0, 1], time="date", covariates="~ cos(2 * pi * date)")
+    model.fit(days, **QUICK).report(tmp_path / "report.html")
+    assert "date = 2015-04-02 or 2015-07-02 or" in (tmp_path / "report.html").read_text()
+
+
+def test_held_out_rows_that_would_be_scored_wrongly_are_refused():
+    data = chain_trial(40, np.random.default_rng(1), missed=0)
+    log = data[data.groupby("id")["state"].diff() != 0]
+    for model in (MODEL, pse.MarkovChain(range(3), series="id")):
+        with pytest.raises(pse.InputError, match="a log of changes"):
+            model.fit(data, seed=1).score(log.eval("id = id + 100"))
+    rising = data.assign(state=data.groupby("id")["state"].cummax())
+    model = pse.MarkovChain(range(3), series="id", covariates="~ arm", absorbing=[2])
+    with pytest.raises(pse.InputError, match="cannot follow the one before"):
+        model.fit(rising, **QUICK).score(data.eval("id = id + 100"))

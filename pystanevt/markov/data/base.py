@@ -62,6 +62,9 @@ class StateData(ABC, Generic[SettingsT_co]):
         self.calendar.arrange(rows)
         return rows
 
+    def check_held_out(self, test: pd.DataFrame, rows: pd.DataFrame) -> None:
+        """Refuse a table, whose clean rows are given, if its scores would mislead."""
+
     @property
     def of_pairs(self) -> bool:
         """Whether the rows are pairs and not sequences."""

@@ -97,9 +97,7 @@ class MultiStateData(StateData[MultiStateSettings]):
             calendar = replace(calendar, clock=Clock("number"))
         rows[settings.state] = states
         rows = with_covariates(rows, covariates.read(data))
-        panel = Panel.of(
-            covariates, settings, calendar, _until_absorbed(settings, calendar, rows), like
-        )
+        panel = Panel.of(covariates, settings, calendar, rows, like)
         refuse_impossible(settings, panel.intervals, lambda row: calendar.place(rows, row))
         check_prior_names(covariates.stated, [*settings.names, *panel.priors], final=True)
         return cls(settings, rows, calendar.clock, panel.intervals.moves(), panel)
@@ -189,15 +187,3 @@ def _impossible(settings: MultiStateSettings, move: Moves, where: str) -> InputE
         f"The move from {labels[origin]!r} to {labels[to]!r}, ending at {where}, is "
         f"impossible: {why}."
     )
-
-
-def _until_absorbed(
-    settings: MultiStateSettings, calendar: Calendar, rows: pd.DataFrame
-) -> pd.DataFrame:
-    """Blank each row that only repeats an absorbing state, as it says nothing."""
-    labels = label_codes(rows[settings.state])
-    seen = calendar.arrange(rows).keep(labels != UNKNOWN)
-    ordered, repeats = labels[seen.order], np.zeros(len(rows), bool)
-    final = np.isin(ordered, np.flatnonzero(settings.absorbing))
-    repeats[seen.order] = final & ~seen.starts & (ordered == np.roll(ordered, 1))
-    return rows.assign(**{settings.state: rows[settings.state].mask(repeats)})

@@ -51,7 +51,7 @@ def refuse_unread_counts(settings: ChainSettings, data: pd.DataFrame, pairs: pd.
         column(data, settings.count)
     if settings.count is not None or has_column(data, "count"):
         return
-    read = ("from", "to", "gap", settings.time, settings.series)
+    read = {settings.time, settings.series, *pairs.columns} - {"count"}
     unused = [str(name) for name in data.select_dtypes("number") if name not in read]
     suspects = [str(name) for name in data if name not in read and _plain(name) in _NAMES_OF_COUNTS]
     if unused and not suspects and not pairs.duplicated().any():

@@ -21,7 +21,7 @@ from pystanevt.inputs.timeline import Calendar
 from pystanevt.markov.data.base import with_covariates
 from pystanevt.markov.data.effects import Effects
 from pystanevt.markov.data.intervals import UNKNOWN, Intervals, between_rows
-from pystanevt.markov.data.settings import StateSettings
+from pystanevt.markov.data.settings import ChainSettings, StateSettings
 from pystanevt.markov.data.ties import Ties
 from pystanevt.priors import Prior, Priors
 from pystanevt.stored import stored
@@ -66,33 +66,29 @@ class Panel:
         intervals, starts = between_rows(settings, calendar, rows, formula.covariates)
         intervals = intervals[intervals.leading_to(intervals.label != UNKNOWN)]
         intervals = intervals[intervals.weight > 0]
+        notes = _notes(settings, calendar, rows, intervals)
+        if not isinstance(settings, ChainSettings):  # rows after a death say nothing
+            final = np.isin(intervals.origin, np.flatnonzero(settings.absorbing))
+            intervals = intervals[
+                ~(final & intervals.alone & (intervals.label == intervals.origin))
+            ]
         if not len(intervals):
             raise InputError(
                 "There are no transitions: no series has a known state, with all its covariates, "
                 "and a later observation."
             )
         starts = starts.take(intervals.pattern)
-        dated = [name for name, values in starts.items() if values.dtype.kind == "M"]
-        if like is None:
-            years = read_covariates(starts, [formula])[dated] if dated else starts[[]]
-            starts = complete_rows(starts.assign(**years))
-        else:
-            starts = like.aligned(starts)
+        starts = like.aligned(starts) if like else _as_first_read(starts, formula)
         first, pattern = distinct_rows(starts)
         intervals = replace(intervals, pattern=pattern).joined()
-        if like is None:
-            frame = starts.take(first[intervals.pattern])
-            ties, frame = (
-                covariates.ties,
-                frame.take(in_value_order(frame) if formula.covariates else [0]),
-            )
-            effects = Effects.learn(settings, formula, ties, covariates.stated, frame)
-        else:
-            effects = like.effects
         patterns = starts.take(first).reset_index(drop=True)
-        return cls(
-            covariates, intervals, patterns, effects, _notes(settings, calendar, rows, intervals)
-        )
+        if like:
+            return cls(covariates, intervals, patterns, like.effects, notes)
+        frame = patterns.take(intervals.pattern)
+        # Sorted, so that the labels of the series cannot change the draws.
+        frame = frame.take(in_value_order(frame))
+        effects = Effects.learn(settings, formula, covariates.ties, covariates.stated, frame)
+        return cls(covariates, intervals, patterns, effects, notes)
 
     @property
     def covariates(self) -> list[str]:
@@ -125,6 +121,13 @@ class Panel:
         """Return the covariates of clean rows, with dates as years and the fitted levels."""
         again = [str(name) for name, values in starts.items() if values.dtype.kind != "f"]
         return starts.assign(**self.read(starts, again))
+
+
+def _as_first_read(starts: pd.DataFrame, formula: Formula) -> pd.DataFrame:
+    """Return the covariates with dates as years, and with only the levels that they use."""
+    dated = [name for name, values in starts.items() if values.dtype.kind == "M"]
+    years = read_covariates(starts, [formula])[dated] if dated else starts[[]]
+    return complete_rows(starts.assign(**years))
 
 
 def _notes(

@@ -43,10 +43,10 @@ class ChainData(StateData[ChainSettings]):
             prepared = cls._of_sequences(settings, data, covariates)
         elif {label_text(name) for name in data} <= set(settings.texts):
             _refuse_count(settings, "a K x K table")
-            prepared = cls._of_pairs(replace(settings, count=None), pairs_of_counts(settings, data))
+            pairs = pairs_of_counts(settings, data)
+            prepared = cls._of_pairs(replace(settings, count=None), pairs, pairs[[]])
         elif settings.holds_pairs(data) and ("from" in data or has_column(data, "to")):
-            prepared = cls._of_pairs(settings, data.drop(columns=[*covariates], errors="ignore"))
-            prepared = replace(prepared, rows=with_covariates(prepared.rows, covariates))
+            prepared = cls._of_pairs(settings, data, covariates)
         else:
             raise unknown_form(settings, data)
         if settings.changes_until is None and prepared.lacks_stays(prepared.rows, prepared.moves):
@@ -57,11 +57,14 @@ class ChainData(StateData[ChainSettings]):
         return replace(prepared, settings=replace(prepared.settings, concentration=prior))
 
     @classmethod
-    def _of_pairs(cls, settings: ChainSettings, data: pd.DataFrame) -> Self:
+    def _of_pairs(
+        cls, settings: ChainSettings, data: pd.DataFrame, covariates: pd.DataFrame
+    ) -> Self:
         if settings.of_changes:
             raise InputError("changes_until is for sequences, and not for pairs or counts.")
         column(data, "to")
         rows, clock = read_pairs(settings, data), Clock("number", float(settings.step or 1))
+        rows = with_covariates(rows, covariates)
         refuse_unread_counts(settings, data, rows)
         if settings.round_times and settings.step is None:
             clock = with_short_step(clock, rows["gap"].to_numpy(), rows["count"].to_numpy())
@@ -110,6 +113,20 @@ class ChainData(StateData[ChainSettings]):
         if self.settings.holds_pairs(new):
             return read_pairs(self.settings, new)
         return super().read_new(new)
+
+    def check_held_out(self, test: pd.DataFrame, rows: pd.DataFrame) -> None:
+        settings, calendar = self.settings, self.calendar
+        if settings.holds_pairs(rows):
+            if settings.count is None:
+                refuse_unread_counts(settings, test, rows)
+        elif settings.changes_until is not False:
+            moves = sequence_moves(settings, calendar, rows, calendar.arrange(rows))
+            if self.lacks_stays(rows, moves):
+                raise InputError(
+                    "test is a log of changes, and scores need its stays too. If the model has "
+                    "changes_until=, pass fit.model.fit(test).data, which has them filled in. If "
+                    "stays would have been recorded, give the model changes_until=False."
+                )
 
     def missed(self) -> pd.DataFrame:
         name = self.settings.state

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pystanevt.errors import InputError
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.inputs.columns import label_codes
 from pystanevt.markov.data.moves import Moves, refuse_impossible
-from pystanevt.markov.data.pairs import refuse_unread_counts
 from pystanevt.markov.data.prepared import ChainData
 from pystanevt.markov.kernels.base import Kernel
 from pystanevt.markov.kernels.steps import DirichletKernel
@@ -104,13 +102,7 @@ class ChainPredictor(StatePredictor):
             rows = self.prepared.read_new(test)
             if not len(moves := self.history.moves(rows).complete()):
                 raise no_transition()
-            if settings.holds_pairs(rows) and settings.count is None:
-                refuse_unread_counts(settings, test, rows)
-            if settings.of_changes and self.prepared.lacks_stays(rows, moves):
-                raise InputError(
-                    "test is a log of changes, and scores need its stays too. Pass "
-                    "fit.model.fit(test).data, which has them filled in."
-                )
+            self.prepared.check_held_out(test, rows)
             refuse_impossible(settings, moves, lambda row: self.prepared.place(rows, row))
             moves = moves.one_by_one()
         else:

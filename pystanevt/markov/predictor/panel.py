@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pystanevt.chunks import chunks
+from pystanevt.chunks import check_size, chunks
 from pystanevt.errors import InputError
 from pystanevt.formula.covariates import distinct_rows, typical_values
 from pystanevt.inputs import options
@@ -34,7 +34,6 @@ from pystanevt.protocols import MOST_REPLICATED_ROWS, Statistics
 _NUMBERS_AT_ONCE = 4_000_000
 # Averages over the posterior use fewer draws where the intervals are many.
 _FEWEST_DRAWS, _INTERVALS_TIMES_DRAWS = 200, 1_000_000
-_MOST_SETTINGS = 1000
 
 
 @dataclass(frozen=True)
@@ -58,10 +57,8 @@ class PanelPredictor(StatePredictor):
         table = as_rows(at, name) if at is not None and len(at) else pd.DataFrame(index=[0])
         if isinstance(at, Mapping):
             options.check_known("covariate", at, panel.covariates)
-        if len(table) > _MOST_SETTINGS:
-            raise InputError(
-                f"{name} has {len(table):,} rows, and the limit is {_MOST_SETTINGS:,}."
-            )
+        numbers = 2 * len(table) * len(self.regression.values) * self.dynamics.width
+        check_size(f"The matrices for {name}", numbers, "Give it fewer rows.")
         groups = panel.settings.formula.random_groups
         given = [key for key in panel.covariates if key not in groups or has_column(table, key)]
         frame = panel.read(table, given)
@@ -79,12 +76,13 @@ class PanelPredictor(StatePredictor):
     def typical(self) -> dict[str, Any] | None:
         panel = self.prepared.panel
         frame = panel.patterns.drop(columns=list(panel.settings.formula.random_groups))
-        found = typical_values(frame.take(panel.intervals.pattern))
+        found, rows = typical_values(frame.take(panel.intervals.pattern)), self.prepared.rows
         for name, values in frame.select_dtypes(float).items():
-            # Nobody has the mean of a covariate with two values.
-            found[str(name)] = float(
-                values.min() if values.nunique() <= 2 else f"{found[str(name)]:.6g}"
-            )
+            own = str(name)
+            if rows[own].dtype.kind == "M":
+                found[own] = f"{rows[own].median():%Y-%m-%d}"
+            else:  # nobody has the mean of a covariate with two values
+                found[own] = float(values.min() if values.nunique() <= 2 else f"{found[own]:.6g}")
         return found or None
 
     def misfits(self) -> list[str]:
@@ -168,12 +166,11 @@ class PanelPredictor(StatePredictor):
     def forecast(self, test: pd.DataFrame | None, *, stepwise: bool) -> StateForecast:
         prepared, settings = self.prepared, self.prepared.settings
         rows = prepared.rows if test is None else prepared.read_new(test)
-        observed, placed = (
-            label_codes(rows["to" if settings.holds_pairs(rows) else settings.state]),
-            Placed.of(prepared, rows),
-        )
+        observed = label_codes(rows["to" if settings.holds_pairs(rows) else settings.state])
+        if test is not None and stepwise:
+            prepared.check_held_out(test, rows)
         if test is None or stepwise:
-            chances = self._chances(placed, self.dynamics)
+            chances = self._chances(Placed.of(prepared, rows), self.dynamics)
         else:
             blank = rows[settings.state].mask(np.ones(len(rows), bool))
             chances = self.chances(rows.assign(**{settings.state: blank}))
@@ -182,6 +179,11 @@ class PanelPredictor(StatePredictor):
         scored = np.flatnonzero(settings.scored(observed) & ~np.isnan(chances[:, 0]))
         if stepwise and not len(scored):
             raise no_transition()
+        if stepwise and len(wrong := scored[chances[scored, observed[scored]] == 0]):
+            raise InputError(
+                f"The state at {prepared.place(rows, wrong[0])} cannot follow the one before it by "
+                "the moves that the model allows. Correct that row, or allow the move and refit."
+            )
         if settings.holds_pairs(rows):
             scored = scored.repeat(rows["count"].to_numpy(int)[scored])
         return StateForecast(pd.Series(observed[scored], rows.index[scored]), chances[scored])
