@@ -37,6 +37,11 @@ def calibration_curve(values: np.ndarray) -> pd.DataFrame:
 
 def summarise_replicates(table: pd.DataFrame) -> pd.DataFrame:
     """Return where the first row's statistics lie among the other rows'."""
+    if table.empty:
+        raise InputError(
+            "No statistic differs among this fit's replicates, so there is nothing to check. See "
+            "its diagnostics, and compare() it with other fits."
+        )
     observed, replicates = table.iloc[0], table.iloc[1:]
     p_value = (np.sign(replicates - observed).mean() + 1) / 2
     summary = replicates.quantile([0.5, 0.025, 0.975]).set_axis(["median", "lower", "upper"]).T

@@ -30,29 +30,33 @@ def as_html(fit: AnyFit) -> str:
 
 def as_page(fit: AnyFit, title: str, findings: list[page.Section]) -> str:
     """Return the whole report, with the family's own ``findings`` after the verdict."""
-    replicates, rows = replicate_statistics(fit), fit.prepared.rows
-    checks = summarise_replicates(replicates).drop(columns="ok")  # there is one verdict
+    rows = fit.prepared.rows
     provenance = "\n".join(
         f"{name}: {value}"
         for name, value in fit.run.provenance.items()
         if value is not None and name != "prior_only"
     )
     intervals = "The true value lies between q2.5 and q97.5 with a probability of 95%."
-    compared = "Statistics of the data, beside those of 500 data sets that the fit simulated."
     sections: list[page.Section] = [
         ("Verdict", [fit.diagnostics.verdict]),
         ("Model", [page.Verbatim(_heading(fit))]),
         *findings,
         ("Parameters", [intervals, _short_summary(fit, select(fit))]),
-        (
-            "Could the model have made these data?",
-            [compared, checks, plots.checks.replicates(replicates)],
-        ),
+        *_replicated(fit),
         ("Priors", [priors(fit)]),
         ("Data", [f"The fit holds {len(rows):,} rows.", _describe_columns(rows)]),
         ("To repeat it", [page.Verbatim(provenance)]),
     ]
     return page.document(title, sections)
+
+
+def _replicated(fit: AnyFit) -> list[page.Section]:
+    if (replicates := replicate_statistics(fit)).empty:
+        return []
+    checks = summarise_replicates(replicates).drop(columns="ok")  # there is one verdict
+    compared = "Statistics of the data, beside those of 500 data sets that the fit simulated."
+    parts = [compared, checks, plots.checks.replicates(replicates)]
+    return [("Could the model have made these data?", parts)]
 
 
 def _heading(fit: AnyFit) -> str:

@@ -55,6 +55,10 @@ class Problem(ABC):
         """Return the quantities whose chains are checked."""
         return Draws({name: draws.parameters[name] for name in main_parameters(draws.parameters)})
 
+    def refine(self, draws: Draws) -> bool:
+        """Improve any approximation that is too coarse at these draws, and say whether one was."""
+        return False
+
     def remarks(self) -> list[str]:
         """Return what to know when reading the results; by default, the ``notes``."""
         return list(self.notes)

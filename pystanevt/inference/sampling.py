@@ -111,7 +111,10 @@ def sample(problem: Problem, settings: Settings) -> Run:
     # With one seed alone, the draws for two data sets would move together, and their difference
     # would seem far too certain.
     data = zlib.crc32(np.rint(1000 * problem.fingerprint[:1000]).astype("<i8").tobytes())
-    run = _run(problem, settings, np.random.default_rng([settings.seed, data]))
+    rng = np.random.default_rng([settings.seed, data])
+    run = _run(problem, settings, rng)
+    while not problem.prior_only and problem.refine(run.draws):
+        run = _run(problem, settings, rng)
     found = list(run.diagnostics.problems)
     if found:
         found += problem.advice()
@@ -148,6 +151,8 @@ def _importance(problem: DensityProblem, settings: Settings, rng: np.random.Gene
     found = importance_sample(problem.log_posterior, problem.mode, count, rng)
     weights = {"pareto_k": found.pareto_k, "weights_ess": found.ess}
     if not found.ok:
+        if settings.progress:
+            say("importance sampling failed its checks; going on to NUTS, which is slower")
         run = _nuts(problem, settings, rng)
         return replace(run, provenance=run.provenance | weights)
     variables = problem.variables(found.points.reshape(*settings.shape, -1))

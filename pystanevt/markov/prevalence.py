@@ -35,7 +35,8 @@ def prevalence(
     Time runs from each series' first known state. The observed shares are the Aalen-Johansen
     estimate, which allows for series that end early. It takes an untimed change of state to lie
     halfway between its two visits. The expected shares run every series on from its first state,
-    under its own covariates.
+    under its own covariates. If those change, each time takes the covariates of the series that
+    are still followed.
 
     Parameters
     ----------

@@ -85,7 +85,12 @@ def rewards(
         By reward: ``mean median lower upper``.
     """
     prepared, table = fit.prepared, _by_state(values, fit.prepared.settings)
-    unit = 1 if per is None and prepared.clock.kind == "number" else per
+    if per is None and prepared.clock.kind != "number":
+        raise InputError(
+            "The fit's times are dates, so say what span the values and the discount are for, "
+            'like per="1 year".'
+        )
+    unit = 1 if per is None else per
     steps_in_unit = options.number("per", span_in_steps(prepared, "per", unit), 0)
     rate = options.number("discount", discount, -1e-300, 1) / steps_in_unit
     span, first = gap_of(prepared, "horizon", horizon), prepared.settings.probabilities(start)

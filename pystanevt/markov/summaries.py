@@ -118,8 +118,9 @@ def plot_sequence(fit: StateParts, series: Any = None) -> "ggplot":
     calendar = fit.prepared.calendar
     table["time"] = rows[settings.time].array if settings.time else calendar.positions(rows)
     moves, gaps = fit.prepared.moves, np.zeros(len(rows))
-    # In continuous time every move is across a gap.
-    gaps[moves.row] = moves.gap if isinstance(settings, ChainSettings) else np.inf
+    # In continuous time every move is across a gap, unless all entries are timed.
+    unseen = np.inf if (settings.modelled & ~settings.timed).any() else 1
+    gaps[moves.row] = moves.gap if isinstance(settings, ChainSettings) else unseen
     table["gap"] = gaps
     if settings.series:
         known = list(rows[settings.series].cat.categories)
@@ -127,4 +128,5 @@ def plot_sequence(fit: StateParts, series: Any = None) -> "ggplot":
         options.check_known("series", map(label_text, wanted), known)
         table["series"] = rows[settings.series].array
         table = table[table["series"].isin([label_text(name) for name in wanted])]
-    return plots.markov.sequence(table, settings.time or "row", settings.state, settings.series)
+    names = settings.time or "row", settings.state, settings.series
+    return plots.markov.sequence(table, *names, timed=unseen == 1)

@@ -99,8 +99,10 @@ def histograms(table: pd.DataFrame) -> p9.ggplot:
     )
 
 
-def sequence(table: pd.DataFrame, time: str, state: str, series: str | None) -> p9.ggplot:
-    """Draw the states over time. Moves across a gap are dotted."""
+def sequence(
+    table: pd.DataFrame, time: str, state: str, series: str | None, *, timed: bool
+) -> p9.ggplot:
+    """Draw the states over time. Moves across a gap are dotted, and ``timed`` ones are steps."""
     states = table["state"].cat.categories
     seen = table.dropna().sort_values(["series", "time"]).reset_index(drop=True)
     seen = seen.assign(
@@ -122,7 +124,9 @@ def sequence(table: pd.DataFrame, time: str, state: str, series: str | None) -> 
         (links["gap"] == 1, BLUE, "solid"),
         (links["gap"] > 1, GREY, "dotted"),
     ):
-        if part.any():
+        if part.any() and timed:
+            figure += p9.geom_step(colour=colour, size=0.4)
+        elif part.any():
             ends = p9.aes(xend="since", yend="before")
             figure += p9.geom_segment(ends, links[part], colour=colour, linetype=line, size=0.4)
     figure += p9.geom_point(colour=BLUE, size=1.1)
@@ -193,5 +197,9 @@ def forest(table: pd.DataFrame, name: str, interval: float) -> p9.ggplot:
         + p9.scale_x_log10(labels=in_full)
         + p9.facet_wrap("term", ncol=1, scales="free")
         + labs(x=name, y="Move", caption=f"Medians, with {interval:.0%} credible intervals.")
-        + theme(6.5, min(0.9 + terms * (0.75 + most * (0.08 + 0.16 * lines)), 24))
+        + theme(
+            6.5,
+            min(0.9 + terms * (0.75 + most * (0.08 + 0.16 * lines)), 24),
+            panel_spacing_y=0.1 / max(terms, 2),
+        )
     )

@@ -31,7 +31,7 @@ def test_units_and_dates_do_not_matter():
         np.testing.assert_allclose(fit.transition_matrix(time=year, at=at), expected, atol=0.005)
     with pytest.raises(pse.InputError, match="needs a unit"):
         fit.transition_matrix(time=5, at=at)
-    with pytest.raises(pse.InputError, match="per needs a unit"):
+    with pytest.raises(pse.InputError, match='like per="1 year"'):
         fit.rewards([1, 1, 0], "5 years", start="well", at=at)
     years = fit.rewards([1, 1, 0], "5 years", start="well", discount=0.1, per="1 year", at=at)
     expected = base.rewards([1, 1, 0], 5, start="well", discount=0.1, at=at)
@@ -150,10 +150,27 @@ def test_a_log_of_changes_is_a_misfit_until_it_is_declared():
 
 def test_a_rising_hazard_is_a_misfit_that_the_advice_mends():
     data = illness_trial(500, np.random.default_rng(1), ageing=0.5)
-    [misfit] = illness_model().fit(data, **QUICK).diagnostics.misfits
-    assert "change with time" in misfit
+    assert "change with time" in illness_model().fit(data, **QUICK).diagnostics.misfits[0]
     deaths = [("well", "dead"), ("ill", "dead")]
     fit = illness_model("~ arm + years", effects={"years": deaths}).fit(data, **QUICK)
     assert not fit.diagnostics.misfits
     ratio = fit.hazard_ratios().loc["years", "ill", "dead"]
     assert ratio["lower"] < np.exp(0.5) < ratio["upper"]
+
+
+def test_a_covariate_that_is_given_once_is_refused_and_the_advice_mends_it():
+    once = DATA.assign(arm=DATA["arm"].where(DATA["years"] == 0))
+    with pytest.raises(pse.InputError, match=r"data.groupby\('id'\)\['arm'\].ffill"):
+        illness_model().fit(once)
+    once["arm"] = once.groupby("id")["arm"].ffill()
+    assert log_likelihood(illness_model(), once) == log_likelihood(illness_model(), DATA)
+
+
+def test_a_death_on_the_day_of_a_visit_keeps_both_rows():
+    deaths = DATA.query("state == 'dead'").head(3)
+    with pytest.raises(pse.InputError, match="keep both, and move the one that came first back"):
+        illness_model().fit(pd.concat([DATA, deaths.assign(state="ill")]))
+    moved = pd.concat([DATA, deaths.assign(state="ill", years=deaths["years"] - 0.001)])
+    assert illness_model().fit(moved, **QUICK).counts()["dead"].sum() == np.sum(
+        DATA["state"] == "dead"
+    )

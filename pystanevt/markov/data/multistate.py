@@ -13,6 +13,7 @@ from pystanevt.inference.parameters import Parameter, check_prior_names
 from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.columns import column, label_codes, label_text
 from pystanevt.inputs.dates import looks_like_dates
+from pystanevt.inputs.options import listing
 from pystanevt.inputs.timeline import Calendar
 from pystanevt.markov.data.base import StateData, refuse_lost_state, with_covariates
 from pystanevt.markov.data.intervals import UNKNOWN, Intervals
@@ -89,6 +90,7 @@ class MultiStateData(StateData[MultiStateSettings]):
         """Read the visits, and refuse any that the allowed moves cannot explain."""
         states = settings.read_states(column(data, settings.state))
         refuse_lost_state(settings, states)
+        _refuse_two_states_at_once(settings, data, states)
         step = "1 day" if looks_like_dates(column(data, str(settings.time))) else None
         calendar, rows, _ = Calendar.learn(
             data, settings.time, settings.series, step, has_step=False
@@ -145,6 +147,28 @@ class MultiStateData(StateData[MultiStateSettings]):
     def missed(self) -> pd.DataFrame:
         labels = label_codes(self.rows[self.settings.state])
         return self.rows[(labels == UNKNOWN) | (labels >= len(self.settings.states))]
+
+
+def _refuse_two_states_at_once(
+    settings: MultiStateSettings, data: pd.DataFrame, states: pd.Categorical
+) -> None:
+    """Refuse a death on the day of a visit. The usual advice, to drop repeats, would lose it."""
+    names = [name for name in (settings.series, settings.time) if name]
+    keys = pd.DataFrame({name: column(data, name).array for name in names}).assign(
+        **{settings.state: states.codes}
+    )
+    keys = keys[(states.codes >= 0) & keys.notna().all(axis=1)]
+    keys = keys[keys.duplicated(names, keep=False)].drop_duplicates()
+    if len(clashes := keys[keys.duplicated(names, keep=False)].sort_values(names)):
+        between = (
+            "" if settings.series else " If they are of different series, name those with series=."
+        )
+        raise InputError(
+            f"Rows {listing(data.index[clashes.index[:2]])} have different states at one time "
+            f"({len(clashes):,} such rows in all). If both are right, as for a death on the day "
+            "of a visit, keep both, and move the one that came first back by a little, such as "
+            f"half a day.{between}"
+        )
 
 
 def refuse_impossible(

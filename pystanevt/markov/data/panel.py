@@ -63,6 +63,7 @@ class Panel:
     ) -> Self:
         """Cut clean rows into intervals. The effects are learnt, or are those of ``like``."""
         formula = covariates.formula
+        _refuse_given_once(settings, calendar, rows, formula.covariates)
         intervals, starts = between_rows(settings, calendar, rows, formula.covariates)
         intervals = intervals[intervals.leading_to(intervals.label != UNKNOWN)]
         intervals = intervals[intervals.weight > 0]
@@ -123,6 +124,24 @@ class Panel:
         return starts.assign(**self.read(starts, again))
 
 
+def _refuse_given_once(
+    settings: StateSettings, calendar: Calendar, rows: pd.DataFrame, covariates: list[str]
+) -> None:
+    """Refuse a covariate that only each series' first row has, which would lose the later ones."""
+    for name in rows[covariates].columns[rows[covariates].isna().any()]:
+        if settings.holds_pairs(rows):
+            return
+        seen = calendar.arrange(rows).keep(label_codes(rows[settings.state]) != UNKNOWN)
+        inner = seen.order[~seen.starts & ~np.roll(seen.starts, -1)]
+        if len(inner) and rows[name].iloc[inner].isna().all():
+            by = f".groupby({settings.series!r})" if settings.series else ""
+            raise InputError(
+                f"{name!r} is given only at the start of each series, so the later intervals "
+                f"would be left out. If it holds throughout, sort the rows by time and fill it in "
+                f"with data[{name!r}] = data{by}[{name!r}].ffill()."
+            )
+
+
 def _as_first_read(starts: pd.DataFrame, formula: Formula) -> pd.DataFrame:
     """Return the covariates with dates as years, and with only the levels that they use."""
     dated = [name for name, values in starts.items() if values.dtype.kind == "M"]
@@ -139,7 +158,9 @@ def _notes(
         return [f"Left out {lost} row(s) where a state or a covariate is missing."] if lost else []
     seen, notes = label_codes(rows[settings.state]) != UNKNOWN, []
     if not seen.all():
-        notes.append(f"Left out {np.sum(~seen)} row(s) where the state is missing.")
+        covariates = set(rows.columns) - {settings.state, settings.time, settings.series}
+        kept = " Any change in their covariates still counts." if len(covariates) else ""
+        notes.append(f"Left out {np.sum(~seen)} row(s) where the state is missing.{kept}")
     if lost := seen.sum() - len(np.unique(calendar.codes(rows)[seen])) - used:
         notes.append(
             f"Left out {lost} interval(s) that begin with a missing covariate, or before the "

@@ -36,6 +36,10 @@ class Dynamics(ABC):
         """Return the kernel for one pattern's predictors ``(move, point)``."""
 
     @abstractmethod
+    def intensities(self, predictors: np.ndarray) -> np.ndarray:
+        """Return each move's rate or probability. Their logs serve as predictors too."""
+
+    @abstractmethod
     def advance(self, start: np.ndarray, predictors: np.ndarray, over: Intervals) -> np.ndarray:
         """Return the chances at the intervals' ends, from those at their starts."""
 
@@ -75,6 +79,9 @@ class Odds(Dynamics):
         table -= table.max(axis=1, keepdims=True)
         np.exp(table, out=table)
         return np.divide(table, table.sum(axis=1, keepdims=True), out=table)
+
+    def intensities(self, predictors: np.ndarray) -> np.ndarray:
+        return self.matrices(predictors)[self.modelled]
 
     def kernel(self, predictors: np.ndarray, step: float) -> Kernel:
         return StepKernel(np.moveaxis(self.matrices(predictors), -1, 0).copy(), step, self.modelled)
@@ -135,6 +142,9 @@ class Rates(Dynamics):
     def kernel(self, predictors: np.ndarray, step: float) -> Kernel:
         allowed = self.modelled | np.eye(len(self.modelled), dtype=bool)
         return RateKernel.of(self.generators(as_rates(predictors)), allowed)
+
+    def intensities(self, predictors: np.ndarray) -> np.ndarray:
+        return as_rates(predictors)
 
     def unwatched(self) -> Self:
         return replace(self, timed=np.zeros_like(self.timed))

@@ -1,4 +1,7 @@
-"""Cut the fitted series at chosen times, so that the model can run them on from their starts."""
+"""What the model expects of the fitted series as time goes on, from their first known states."""
+
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -6,57 +9,110 @@ import scipy
 
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.markov.data.intervals import UNKNOWN, Intervals
+from pystanevt.markov.kernels.dynamics import Dynamics
+from pystanevt.markov.kernels.filtering import Filter, normalised
 from pystanevt.markov.predictor.new_rows import PanelData
 
-_MOST_HISTORIES = 1000
+_MOST_SERIES, _SLICES = 1000, 100
 
 
-def pieces_of_cohort(
-    prepared: PanelData, series: np.ndarray, steps: np.ndarray
-) -> tuple[Intervals, "scipy.sparse.csr_array"]:
-    """Return a run for each history of covariates, and the weights ``(time, piece)`` of a mean.
+@dataclass(frozen=True)
+class Cohort:
+    """Runs that each go through all the ``times``, with their ``shares`` of the series.
 
-    A history begins at a series' first known state. After its last row its covariates stay.
+    Where covariates change, a series cannot be run on under its own, since those who die have
+    none. Each slice of time then takes the average moves of the series that are still followed.
+    ``mixing`` has those weights ``(slice, pattern)`` for each state that is left.
     """
-    intervals = prepared.panel.intervals
-    codes = prepared.calendar.codes(prepared.rows)[intervals.row]
-    table = pd.DataFrame(
-        {"series": codes, "origin": intervals.origin, "pattern": intervals.pattern}
-    )
-    table = table.assign(time=intervals.begins)[np.isin(codes, series)]
-    table["time"] -= table.groupby("series")["time"].transform("first")
-    table = table[(table["series"].diff() != 0) | (table["pattern"].diff() != 0)]
 
-    # Series that start alike and never change their covariates share one history.
-    firsts = table.drop_duplicates("series")
-    changing = table.groupby("series").size().to_numpy() > 1
-    distinct, back = distinct_rows(
-        firsts[["origin", "pattern"]], np.where(changing, firsts["series"], -1)
-    )
-    chosen = slice(None, None, len(distinct) // _MOST_HISTORIES + 1)
-    weights = pd.Series(np.bincount(back), firsts["series"].to_numpy()[distinct]).iloc[chosen]
-    table = table[table["series"].isin(weights.index) & (table["time"] <= steps.max())]
+    runs: Intervals
+    shares: np.ndarray
+    times: np.ndarray
+    patterns: pd.DataFrame
+    mixing: list["scipy.sparse.csr_array"] | None = None
 
-    asked = pd.DataFrame({"series": weights.index.repeat(len(steps))})
-    asked = asked.assign(
-        time=np.tile(steps, len(weights)), place=np.tile(range(len(steps)), len(weights))
-    )
-    cuts = (
-        pd.concat([table.assign(place=-1), asked]).sort_values(["series", "time", "place"]).ffill()
-    )
-    owner, origin, pattern, place = (
-        cuts[n].to_numpy(int) for n in ("series", "origin", "pattern", "place")
-    )
-    opens = np.diff(owner, prepend=-1) != 0
-    at = np.flatnonzero(~opens[1:])
-    gaps, ends = np.diff(cuts["time"])[at], place[at + 1]
+    @classmethod
+    def of(
+        cls,
+        prepared: PanelData,
+        dynamics: Dynamics,
+        typical: np.ndarray,
+        series: np.ndarray,
+        steps: np.ndarray,
+    ) -> Self:
+        """Return the cohort of some series. ``typical`` values say who is in which state."""
+        panel = prepared.panel
+        codes = prepared.calendar.codes(prepared.rows)[panel.intervals.row]
+        chosen = np.isin(codes, series)
+        intervals, codes = panel.intervals[chosen], codes[chosen]
+        opens = np.diff(codes, prepend=-1) != 0
+        starts, own = intervals[opens], opens.cumsum() - 1
+        if (intervals.pattern == starts.pattern[own]).all():
+            first, back = distinct_rows(pd.DataFrame({"origin": starts.origin}), starts.pattern)
+            every = slice(None, None, len(first) // _MOST_SERIES + 1)
+            counts, starts = np.bincount(back)[every], starts[first[every]]
+            runs = _runs(starts.origin, steps, np.arange(len(starts)).repeat(len(steps)))
+            return cls(runs, counts / counts.sum(), steps, panel.patterns.take(starts.pattern))
+        intervals = replace(intervals, begins=intervals.begins - starts.begins[own])
+        intervals = intervals[own % (len(starts) // _MOST_SERIES + 1) == 0]
+        used, pattern = np.unique(intervals.pattern, return_inverse=True)
+        intervals, patterns = replace(intervals, pattern=pattern), panel.patterns.take(used)
+        times, (origins, counts) = (
+            _slices(intervals, steps),
+            np.unique(starts.origin, return_counts=True),
+        )
+        predictors = panel.effects.predictors(panel.effects.columns(patterns), typical)
+        mixing = _followed(Filter.run(dynamics, intervals, predictors), times)
+        runs = _runs(origins, times, np.tile(np.arange(len(times)), len(origins)))
+        return cls(runs, counts / counts.sum(), times, patterns, mixing)
+
+    def expected(self, dynamics: Dynamics, predictors: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Return the shares ``(point, time, state)``, from the predictors of the ``patterns``."""
+        if self.mixing:
+            each = zip(dynamics.ends[0], dynamics.intensities(predictors), strict=True)
+            mixed = np.array([self.mixing[origin] @ values for origin, values in each])
+            predictors = np.log(np.maximum(mixed, 1e-300))
+        reached = Filter.run(dynamics.unwatched(), self.runs, predictors).reached
+        by_run = reached.reshape(len(reached), len(self.shares), len(self.times), -1)
+        return np.tensordot(by_run, self.shares, (1, 0))[:, np.searchsorted(self.times, steps)].T
+
+
+def _runs(origins: np.ndarray, times: np.ndarray, pattern: np.ndarray) -> Intervals:
+    origin, zeros = np.full(len(pattern), UNKNOWN), np.zeros(len(pattern), int)
+    origin[:: len(times)] = origins
+    gaps = np.tile(np.diff(times, prepend=0), len(origins))
+    return Intervals(origin, zeros + UNKNOWN, zeros > 0, gaps, zeros, pattern, zeros, zeros, zeros)
+
+
+def _slices(intervals: Intervals, steps: np.ndarray) -> np.ndarray:
+    """Return the ends of slices that are short, and that end where many covariates change."""
     if intervals.gap.dtype.kind == "i":
-        gaps = np.diff(cuts["time"].round())[at].astype(int)
-    zeros = np.zeros(len(at), int)
-    origins = np.where(opens[at], origin[at], UNKNOWN)
-    pieces = Intervals(
-        origins, zeros + UNKNOWN, zeros > 0, gaps, zeros, pattern[at], zeros, zeros, ends
+        return np.union1d(
+            steps, np.arange(min(steps.max(), np.max(intervals.begins + intervals.gap)), dtype=int)
+        )
+    common = pd.Series(intervals.begins).value_counts().index[:_SLICES].to_numpy()
+    evenly = np.linspace(0, steps.max(), _SLICES + 1)[:-1]
+    return np.unique(np.concatenate([steps, evenly, common[common < steps.max()]]))
+
+
+def _followed(run: Filter, times: np.ndarray) -> list["scipy.sparse.csr_array"]:
+    """Weigh each pattern, in each slice, by its series' chances of being in each state."""
+    intervals = run.intervals
+    middles = times - np.diff(times, prepend=0) / 2
+    first, last = (
+        np.searchsorted(middles, ends)
+        for ends in (intervals.begins, intervals.begins + intervals.gap)
     )
-    counted = np.flatnonzero(ends >= 0)
-    shares = (weights / weights.sum()).loc[owner[at[counted]]].to_numpy()
-    return pieces, scipy.sparse.csr_array((shares, (ends[counted], counted)), (len(steps), len(at)))
+    which = np.arange(len(intervals)).repeat(last - first)
+    slices = np.arange(len(which)) - np.repeat(np.cumsum(last - first) - last, last - first)
+    elapsed = (middles[slices] - intervals.begins[which]).astype(intervals.gap.dtype)
+    over = replace(intervals[which], gap=elapsed)
+    chances = normalised(run.dynamics.advance(run.start()[:, which], run.predictors, over))[..., 0]
+    # A slice in which nobody is followed is like the last in which somebody was.
+    present = np.unique(slices)
+    nearest = present[np.maximum(np.searchsorted(present, np.arange(len(times)), "right") - 1, 0)]
+    shape, tables = (len(times), run.predictors.shape[1]), []
+    for weights in chances + 1e-12:
+        shares = weights / np.bincount(slices, weights)[slices]
+        tables.append(scipy.sparse.csr_array((shares, (slices, over.pattern)), shape)[nearest])
+    return tables

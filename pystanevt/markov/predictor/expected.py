@@ -3,6 +3,8 @@
 The variances take no account of the fitted effects, which makes the checks cautious.
 """
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -78,10 +80,11 @@ def panel_misfits(prepared: PanelData, dynamics: Dynamics, at_mode: np.ndarray) 
     own = _by_gap(over)
     if series[0] != series[-1] and not panel.settings.formula.random_groups:
         shared.append(groupings.by_series(prepared, visits.excess_changes(), series, begins))
-    if isinstance(dynamics, Rates) and dynamics.timed.any():
-        checks = [(visits, shared + own), (_entries(run, dynamics), shared)]
-        return found + sentences(prepared, checks)
-    return found + sentences(prepared, [(visits, shared + own)])
+    checks = [(visits, shared + own)]
+    if isinstance(dynamics, Rates) and over.entry.any():
+        entries = _entries(run, dynamics, np.zeros(len(over)), over.gap)
+        checks += [(entries, shared), *_entries_by_time(prepared, run, dynamics, series)]
+    return found + sentences(prepared, checks)
 
 
 def _visits(run: Filter) -> Expected:
@@ -91,16 +94,57 @@ def _visits(run: Filter) -> Expected:
     return Expected(run.intervals.origin, counts.swapaxes(1, 2))
 
 
-def _entries(run: Filter, dynamics: Rates) -> Expected:
-    """Count the timed entries. Their cumulative hazard is both their mean and their variance."""
-    over, predictors = run.intervals, run.predictors
-    halfway = dynamics.advance(run.start(), predictors, replace(over, gap=over.gap / 2))
+def _entries(run: Filter, dynamics: Rates, since: np.ndarray, until: np.ndarray) -> Expected:
+    """Count the timed entries in a part of each interval.
+
+    Their cumulative hazard is both their mean and their variance.
+    """
+    over, predictors, start = run.intervals, run.predictors, run.start()
+    before, halfway, after = (
+        dynamics.advance(start, predictors, replace(over, gap=elapsed))
+        for elapsed in (since, (since + until) / 2, until)
+    )
     shares = (
         dynamics.arrivals(halfway, predictors[:, over.pattern])[..., 0] * dynamics.timed[:, None]
     )
-    hazard = normalised(shares) * -np.log(run.reached.sum(axis=0)[:, 0].clip(1e-300, 1))
-    observed = dynamics.possible[over.label].T * over.entry
+    logs = np.log(np.array([before, after]).sum(axis=1)[..., 0].clip(1e-300))
+    hazard = normalised(shares) * np.maximum(logs[0] - logs[1], 0)
+    observed = dynamics.possible[over.label].T * (
+        over.entry & (since < until) & (until == over.gap)
+    )
     return Expected(over.origin, np.array([observed, hazard, hazard]).swapaxes(1, 2))
+
+
+def _entries_by_time(
+    prepared: PanelData, run: Filter, dynamics: Rates, series: np.ndarray
+) -> Iterator[tuple[Expected, list[Grouping]]]:
+    """Cut the intervals where a third and two thirds of the entries have come, by each clock.
+
+    A series may have a single interval, so grouping whole intervals would miss a changing hazard.
+    """
+    over, opens = run.intervals, np.diff(series, prepend=-1) != 0
+    periods = (
+        "Give each series a row with a missing state at the times where the rates change, and add "
+        "a factor for the period to covariates=."
+    )
+    clocks = {
+        "the time since the series began": over.begins - over.begins[opens][opens.cumsum() - 1],
+        str(prepared.settings.time): over.begins,
+        "the time since the row before": np.zeros(len(over)),
+    }
+    tried: list[np.ndarray] = []
+    for name, begins in clocks.items():
+        if any(np.ptp(begins - other) == 0 for other in tried):
+            continue
+        tried.append(begins)
+        cuts = np.quantile((begins + over.gap)[over.entry], [1 / 3, 2 / 3])
+        edges = np.clip(np.array([-np.inf, *cuts, np.inf])[:, None] - begins, 0, over.gap)
+        parts = [_entries(run, dynamics, *ends).counts for ends in itertools.pairwise(edges)]
+        where = [f"{part} in {name}" for part in ("early", "midway", "late")]
+        thirds = Grouping(
+            np.arange(3).repeat(len(over)), where, "The rates change with time", periods
+        )
+        yield Expected(np.tile(over.origin, 3), np.hstack(parts)), [thirds]
 
 
 def _lacks_stays(prepared: PanelData, over: Intervals) -> bool:

@@ -23,7 +23,7 @@ from pystanevt.markov.predictor.base import (
     refuse_at,
     shares_of_moves,
 )
-from pystanevt.markov.predictor.cohort import pieces_of_cohort
+from pystanevt.markov.predictor.cohort import Cohort
 from pystanevt.markov.predictor.expected import panel_misfits
 from pystanevt.markov.predictor.new_rows import NOT_OPENING, PanelData, Placed
 from pystanevt.markov.predictor.regression import MoveRegression
@@ -61,6 +61,10 @@ class PanelPredictor(StatePredictor):
         check_size(f"The matrices for {name}", numbers, "Give it fewer rows.")
         groups = panel.settings.formula.random_groups
         given = [key for key in panel.covariates if key not in groups or has_column(table, key)]
+        if lacking := [key for key in given if not has_column(table, key)]:
+            raise InputError(
+                f"{name} also needs {options.listing(lacking)}, like {name}={example}."
+            )
         frame = panel.read(table, given)
         if frame.isna().any(axis=None):
             raise InputError(f"In {name}, no covariate may be missing.")
@@ -86,11 +90,9 @@ class PanelPredictor(StatePredictor):
         return found or None
 
     def misfits(self) -> list[str]:
-        return (
-            []
-            if self.at_mode is None
-            else panel_misfits(self.prepared, self.dynamics, self.at_mode)
-        )
+        if self.at_mode is None:
+            return []
+        return panel_misfits(self.prepared, self.dynamics, self.at_mode)
 
     def chances(self, rows: pd.DataFrame) -> np.ndarray:
         return self._chances(Placed.of(self.prepared, rows), self.dynamics.unwatched())
@@ -129,15 +131,15 @@ class PanelPredictor(StatePredictor):
         return states
 
     def cohort(self, series: np.ndarray, steps: np.ndarray, *, every_draw: bool) -> np.ndarray:
-        pieces, shares = pieces_of_cohort(self.prepared, series, steps)
-        samples = np.arange(len(self.regression.values))
-        samples = samples if every_draw else self._some_draws(len(pieces))
-        patterns, dynamics = self.prepared.panel.patterns, self.dynamics.unwatched()
-        parts = [
-            [shares @ chances for chances in found.reached]
-            for found in self._filters(pieces, patterns, samples, dynamics)
-        ]
-        return np.concatenate(parts, axis=-1).T
+        values, dynamics = self.regression.values, self.dynamics
+        cohort = Cohort.of(self.prepared, dynamics, np.median(values, axis=0)[None], series, steps)
+        work, build = (
+            len(cohort.runs) + len(cohort.patterns),
+            self.regression.builder(cohort.patterns),
+        )
+        samples = np.arange(len(values)) if every_draw else self._some_draws(work)
+        parts = chunks(len(samples), work * dynamics.width, _NUMBERS_AT_ONCE)
+        return np.vstack([cohort.expected(dynamics, build(samples[part]), steps) for part in parts])
 
     def identities(self) -> pd.DataFrame:
         table = super().identities()
@@ -159,9 +161,8 @@ class PanelPredictor(StatePredictor):
         logs = np.log(np.hstack([found.chance for found in filters]))
         # A row without a label still shows that there was no timed entry. Its term is the next.
         ends = np.flatnonzero(panel.intervals.label[places] != UNKNOWN)
-        return np.add.reduceat(logs, np.append(0, ends[:-1] + 1))[
-            np.searchsorted(places[ends], wanted)
-        ]
+        by_term = np.add.reduceat(logs, np.append(0, ends[:-1] + 1))
+        return by_term[np.searchsorted(places[ends], wanted)]
 
     def forecast(self, test: pd.DataFrame | None, *, stepwise: bool) -> StateForecast:
         prepared, settings = self.prepared, self.prepared.settings
@@ -169,16 +170,20 @@ class PanelPredictor(StatePredictor):
         observed = label_codes(rows["to" if settings.holds_pairs(rows) else settings.state])
         if test is not None and stepwise:
             prepared.check_held_out(test, rows)
+        placed = Placed.of(prepared, rows)
         if test is None or stepwise:
-            chances = self._chances(Placed.of(prepared, rows), self.dynamics)
+            chances = self._chances(placed, self.dynamics)
         else:
             blank = rows[settings.state].mask(np.ones(len(rows), bool))
             chances = self.chances(rows.assign(**{settings.state: blank}))
         # A visit took place because there was no timed entry first, so scores take that as given.
         chances = normalised((chances * settings.scored(np.arange(chances.shape[1]))).T).T
-        scored = np.flatnonzero(settings.scored(observed) & ~np.isnan(chances[:, 0]))
-        if stepwise and not len(scored):
-            raise no_transition()
+        usable = settings.scored(observed) & ~np.isnan(chances[:, 0])
+        if settings.timed.any():
+            intervals = placed.intervals()[0]
+            usable[intervals.row[~self._is_visit(intervals) & (intervals.row >= 0)]] = False
+        if not len(scored := np.flatnonzero(usable)) and (stepwise or test is None):
+            raise _no_visit() if settings.timed.any() else no_transition()
         if stepwise and len(wrong := scored[chances[scored, observed[scored]] == 0]):
             raise InputError(
                 f"The state at {prepared.place(rows, wrong[0])} cannot follow the one before it by "
@@ -193,14 +198,11 @@ class PanelPredictor(StatePredictor):
     ) -> tuple[np.ndarray, Statistics]:
         panel, settings = self.prepared.panel, self.prepared.settings
         wanted = self._term_intervals[:: len(self._term_intervals) // MOST_REPLICATED_ROWS + 1]
-        wanted = wanted[settings.scored(panel.intervals.label[wanted])]
+        wanted = wanted[self._is_visit(panel.intervals)[wanted]]
         places = panel.intervals.around(wanted)
-        ends, scored = (
-            np.searchsorted(places, wanted),
-            settings.scored(np.arange(len(settings.states))),
-        )
+        ends = np.searchsorted(places, wanted)
         drawn = [
-            drawn_states(found.reached[:, ends] * scored[:, None, None], rng).T
+            drawn_states(found.reached[:, ends], rng).T
             for found in self._filters(panel.intervals[places], panel.patterns, samples)
         ]
         origins = self.terms.origin[np.searchsorted(self._term_intervals, wanted)]
@@ -218,6 +220,15 @@ class PanelPredictor(StatePredictor):
         """The interval that ends each term."""
         ends = np.flatnonzero(self.prepared.panel.intervals.label != UNKNOWN)
         return ends.repeat(self.prepared.moves.count)
+
+    def _is_visit(self, intervals: Intervals) -> np.ndarray:
+        """Say of each interval whether it ends in a state that might have been another."""
+        settings = self.prepared.settings
+        visits = settings.scored(intervals.label) & ~intervals.entry
+        if settings.timed.any():
+            has_untimed_move = (settings.modelled & ~settings.timed).any(axis=1)
+            visits &= (settings.possible @ has_untimed_move)[intervals.origin] > 0
+        return visits
 
     def _chances(self, placed: Placed, dynamics: Dynamics) -> np.ndarray:
         intervals, patterns = placed.intervals()
@@ -241,14 +252,18 @@ class PanelPredictor(StatePredictor):
         """Yield the filters of a few of the draws at a time."""
         dynamics = dynamics or self.dynamics
         used, pattern = np.unique(intervals.pattern, return_inverse=True)
-        build, intervals = (
-            self.regression.builder(patterns.take(used)),
-            replace(intervals, pattern=pattern),
-        )
-        for part in chunks(
-            len(samples) * bool(len(used)), len(intervals) * dynamics.width, _NUMBERS_AT_ONCE
-        ):
+        intervals = replace(intervals, pattern=pattern)
+        build = self.regression.builder(patterns.take(used))
+        count = len(samples) if len(intervals) else 0
+        for part in chunks(count, len(intervals) * dynamics.width, _NUMBERS_AT_ONCE):
             yield Filter.run(dynamics, intervals, build(samples[part]))
+
+
+def _no_visit() -> InputError:
+    return InputError(
+        "No row can be scored: each is a first row or a timed entry, or could not have shown "
+        "another state. Use loo() or compare(), which take in the times of the entries."
+    )
 
 
 def _fill(result: np.ndarray, intervals: Intervals, totals: Any) -> None:

@@ -89,7 +89,7 @@ class CovariateChainProblem(PanelProblem):
         return notes + self._mostly_prior()
 
     def faults(self, draws: Draws) -> list[str]:
-        return super().faults(draws) + step_faults(self.tallied)
+        return step_faults(self.tallied)
 
     def _rough_baseline(self) -> np.ndarray:
         return self.rough

@@ -104,9 +104,6 @@ class MultiStateProblem(PanelProblem):
         return notes + self._mostly_prior()
 
     def faults(self, draws: Draws) -> list[str]:
-        return super().faults(draws) + self._too_fast()
-
-    def _too_fast(self) -> list[str]:
         """Find moves that could be a thousand times as fast, for all that the visits show."""
         (origin, to), names = self.dynamics.ends, np.array(self.prepared.settings.names)
         single = np.eye(len(origin), dtype=bool)

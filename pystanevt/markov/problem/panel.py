@@ -1,5 +1,6 @@
 """What the problems of stan/multistate.stan and stan/markov_regression.stan share."""
 
+import itertools
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
@@ -148,20 +149,20 @@ class PanelProblem(DensityProblem):
         self._draw_baseline(values, rng)
         return self.report(values.reshape(*shape, -1))
 
-    def faults(self, draws: Draws) -> list[str]:
+    def refine(self, draws: Draws) -> bool:
         values = draws.latent["values"].reshape(draws.size, -1)
-        values = values[:: max(1, len(values) // _POINTS_TRIED)]
-        if len(self.sampled_likelihood.intervals) == len(self.exact_likelihood.intervals):
-            return []
-        if np.std(self.exact_likelihood(values) - self.sampled_likelihood(values)) < 4 * _TOLERANCE:
-            return []
-        return [
-            "The sampler saw a summary of the intervals, which proved too coarse at its draws. "
-            "State tighter priors for the effects, or use fewer of them."
-        ]
+        values, coarse = (
+            values[:: max(1, len(values) // (2 * _POINTS_TRIED))],
+            self.sampled_likelihood,
+        )
+        finer = self._fine_enough(coarse, values, 2 * _TOLERANCE)
+        if finer is not coarse:
+            self.mode = self._find_mode(finer, self.mode.centre)
+            self._settled = finer, self.mode
+        return finer is not coarse
 
     def advice(self) -> list[str]:
-        if not self.panel.covariates:
+        if not self.panel.covariates or self.panel.settings.ties != "each":
             return []
         return ["If some moves are rare, let moves share their coefficients with effects=."]
 
@@ -244,21 +245,28 @@ class PanelProblem(DensityProblem):
     @cached_property
     def _settled(self) -> tuple[IntervalLikelihood, NormalApproximation]:
         """The coarsest summary that is as good as all the intervals, and its mode."""
-        likelihood, exact = self._coarsest, self.exact_likelihood
-        mode = self._first_mode(likelihood)
-        if len(likelihood.intervals) == len(exact.intervals):
-            return likelihood, mode
+        mode = self._first_mode(self._coarsest)
         white = np.random.default_rng(0).standard_normal((_POINTS_TRIED, len(mode.centre)))
         values = self.constrain(mode.centre + white @ mode.root.T)[0]
-        truth = exact(values)
+        finer = self._fine_enough(self._coarsest, values, _TOLERANCE)
+        return finer, mode if finer is self._coarsest else self._find_mode(finer, mode.centre)
+
+    def _fine_enough(
+        self, likelihood: IntervalLikelihood, values: np.ndarray, tolerance: float
+    ) -> IntervalLikelihood:
+        """Return this summary, or the first finer one, that is right at some points."""
+        if len(likelihood.intervals) == len(self.exact_likelihood.intervals):
+            return likelihood
+        truth = self.exact_likelihood(values)
         # An error matters less at a point that the posterior seldom visits.
-        allowed = _TOLERANCE * np.maximum((truth.max() - truth) / len(mode.centre), 1)
-        for degree in _DEGREES[1:]:
-            errors = truth - likelihood(values)
-            if np.mean(((errors - np.median(errors)) / allowed) ** 2) < 1:
+        allowed = tolerance * np.maximum((truth.max() - truth) / len(self.table.free), 1)
+        finer = (self.summarise(degree) for degree in _DEGREES[1:])
+        for summary in itertools.chain([likelihood], finer):
+            errors = truth - summary(values)
+            at_least_as_fine = len(summary.intervals) >= len(likelihood.intervals)
+            if at_least_as_fine and np.mean(((errors - np.median(errors)) / allowed) ** 2) < 1:
                 break
-            likelihood = self.summarise(degree)
-        return likelihood, self._find_mode(likelihood, mode.centre)
+        return summary
 
     def _log_posterior(self, likelihood: IntervalLikelihood, free: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
