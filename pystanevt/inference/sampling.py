@@ -210,6 +210,10 @@ def _nuts(problem: Problem, settings: Settings, rng: np.random.Generator) -> Run
         draws, verdict = _checked(problem, variables, statistics, tuning.max_treedepth, rng)
         if verdict.ok or problem.chains_stuck:
             break
+        if metric is not None and "learn_metric" in safe and "free" in variables:
+            # The warm-up cannot learn so large a metric, but the first run shows each spread.
+            ratios = variables["free"].std(axis=(0, 1)) / np.sqrt(np.diag(metric))
+            start = replace(start, covariance=metric * np.outer(*[np.maximum(ratios, 0.3)] * 2))
     provenance = {"cmdstan_version": find_toolchain().version, "attempts": attempt, **vars(tuning)}
     return Run("nuts", draws, statistics, verdict, provenance)
 

@@ -30,6 +30,7 @@ _TOLERANCE, _POINTS_TRIED = 0.05, 12
 # NUTS takes about a CPU second for every ten intervals that it sees.
 _MOST_FOR_QUICK_NUTS, _MOST_FOR_IMPORTANCE = 30, 40
 _FIRST_SMOOTH_SD = 0.3
+_SKEW = 1.6  # a log sd has a long left tail, which its Fisher information does not show
 _STEP = 1e-3
 _MOSTLY_PRIOR = 0.6  # as a ratio of the posterior's sd to the prior's
 
@@ -289,4 +290,17 @@ class PanelProblem(DensityProblem):
             own_bend = np.diag(-(up + down) / _STEP**2)
             return (up - down) / (2 * _STEP), jacobian @ information @ jacobian.T + own_bend
 
-        return climb(lambda free: self._log_posterior(likelihood, free), derivatives, start)
+        return self._widened(
+            climb(lambda free: self._log_posterior(likelihood, free), derivatives, start)
+        )
+
+    def _widened(self, mode: NormalApproximation) -> NormalApproximation:
+        """Give each smooth's log sd the spread that it has with its effects integrated out."""
+        shrinkage, root = self._shrinkage, mode.root.copy()
+        values = self.constrain(mode.centre[None])[0][0]
+        signal = np.exp(2 * values[shrinkage.sd_places]) * shrinkage.information
+        fisher = 2 * np.bincount(shrinkage.sd_places, (signal / (1 + signal)) ** 2)
+        for at in np.intersect1d(shrinkage.sd_places, self.table.free):
+            row = root[self.table.free.index(at)]
+            row *= max(1, min(_SKEW / np.sqrt(fisher[at] + 1e-9), 1) / np.linalg.norm(row))
+        return NormalApproximation(mode.centre, root)
