@@ -91,26 +91,33 @@ def looks_like_dates(series: pd.Series) -> bool:
     return is_dated(series) or any(map(_LIKE_A_DATE.match, first))
 
 
+def packed_layout(series: pd.Series) -> str | None:
+    """Return the layout of dates that are written as numbers, such as 202212; else None."""
+    for part in (series.head(50), series):  # the first few clear nearly every column
+        values = parse_numbers(part)[0]
+        values = np.unique(values[~np.isnan(values)])
+        if not len(values) or not np.isfinite(values).all() or (values % 1).any():
+            return None
+        digits = len(f"{values[0]:.0f}")
+        unit = 10.0 ** (digits - 4)
+        if digits not in _PACKED_LAYOUTS or values[0] < 1500 * unit or values[-1] > 2500 * unit:
+            return None
+        layout, text = _PACKED_LAYOUTS[digits], values.astype(np.int64).astype(str)
+        if pd.to_datetime(text, format=layout, errors="coerce").isna().any():
+            return None
+    return layout
+
+
 def refuse_packed_dates(series: pd.Series, otherwise: str = "") -> None:
     """Refuse numbers such as 202212, which is one month before 202301 and not 89 steps.
 
     ``otherwise`` tells the user how to say that they are plain numbers.
     """
-    for part in (series.head(50), series):  # the first few clear nearly every column
-        values = parse_numbers(part)[0]
-        values = np.unique(values[~np.isnan(values)])
-        if not len(values) or not np.isfinite(values).all() or (values % 1).any():
-            return
-        digits = len(f"{values[0]:.0f}")
-        unit = 10.0 ** (digits - 4)
-        if digits not in _PACKED_LAYOUTS or values[0] < 1500 * unit or values[-1] > 2500 * unit:
-            return
-        layout, text = _PACKED_LAYOUTS[digits], values.astype(np.int64).astype(str)
-        if pd.to_datetime(text, format=layout, errors="coerce").isna().any():
-            return
-    name = repr(series.name)
+    if not (layout := packed_layout(series)):
+        return
+    name, first = repr(series.name), int(np.nanmin(parse_numbers(series)[0]))
     raise InputError(
-        f"{name} holds dates written as numbers, such as {text[0]}, whose differences are not "
+        f"{name} holds dates written as numbers, such as {first}, whose differences are not "
         f"lengths of time. Convert them with data[{name}] = pd.to_datetime(data[{name}]"
         f'.astype("Int64").astype("string"), format="{layout}").'
         f"{_index_hint(series)}{otherwise}"

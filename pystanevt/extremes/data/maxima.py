@@ -21,6 +21,8 @@ from pystanevt.extremes.data.years import (
     calendar_years,
     refuse_crowded_years,
     refuse_longer_or_shorter_blocks,
+    refuse_repeated_rows,
+    rough_years,
     time_columns,
 )
 from pystanevt.extremes.records.series import duration_notes, holds_peaks
@@ -183,13 +185,19 @@ def _years(settings: MaximaSettings, data: pd.DataFrame, frame: pd.DataFrame) ->
         ]
         if holds_peaks(data):
             _refuse_peaks(frame[keys], years, common.blocks_per_year)
+        # A response such as 201,012 may look like a date.
+        labelled = years
+        if np.isnan(years).all():
+            labelled = rough_years(data.drop(columns=common.response, errors="ignore"))
         refuse_crowded_years(
-            np.where(frame[common.response].notna(), years, np.nan),
+            np.where(frame[common.response].notna(), labelled, np.nan),
             frame[keys],
             common.blocks_per_year,
             own_dates=any(values.is_unique for values in dated),
             ranked=has_column(data, "rank"),
         )
+        if common.blocks_per_year <= 1:
+            refuse_repeated_rows(data, frame[common.response], years)
     return years
 
 

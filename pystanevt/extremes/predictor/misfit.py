@@ -24,6 +24,7 @@ from pystanevt.predictive.mixtures import GOLDEN
 
 _CHANCE = 0.001
 _LEAST_EVENTS, _MOST_FAR_VALUES = 15, 3
+_LEAST_DAYS = 50  # so many independent values show a correlation of 0.5 once in 10,000 times
 # Anderson and Darling's statistic, by how many parameters were fitted to the sizes of the events.
 _MOST_DISTANCE = (5.0, 3.0, 2.0, 1.6)
 
@@ -40,8 +41,8 @@ class Misfits:
         """Return a sentence for each fault."""
         if len(self._observations.events) < _LEAST_EVENTS:
             return []
-        # A few odd values upset the other checks too, and are the cause to name.
-        found = self._far_values() or self._cap()
+        # A raw record or a few odd values upset the other checks too, and are the cause to name.
+        found = self._raw_record() or self._far_values() or self._cap()
         checks = self._distribution, self._heavy_tail, self._trend, self._spread, self._counts
         found = found or [sentence for check in checks for sentence in check()]
         return found + self._negative_level()
@@ -103,6 +104,26 @@ class Misfits:
         if self.prepared.stated:
             advice += " Your own priors may also disagree with the data: see compare_mle."
         return [f"The values do not follow the fitted distribution: see plot_qq. {advice}"]
+
+    def _raw_record(self) -> list[str]:
+        """Test that undated maxima do not follow on from each other, as a record's days do."""
+        sample = self.prepared.sample
+        if not isinstance(sample, Maxima) or not np.isnan(sample.years).all():
+            return []
+        if sample.settings.block or len(self._intensities) < max(len(sample.rows), _LEAST_DAYS):
+            return []
+        changes = np.sign(np.diff(self._observations.events.values))
+        if abs(changes.sum()) >= 0.6 * np.count_nonzero(changes):  # the table is sorted by size
+            return []
+        ranks = _ranks(self._intensities)
+        if not (correlation := np.corrcoef(ranks[1:], ranks[:-1])[0, 1]) > 0.5:
+            return []
+        return [
+            f"Each value is much like the one before it (a correlation of {correlation:.2f}), but "
+            "each row is taken for an independent block. For a raw record, such as daily values, "
+            "give it dates and call block_maxima first. If these are maxima, add the trend or the "
+            "covariate that they share."
+        ]
 
     def _far_values(self) -> list[str]:
         events, fitted, sign = self._observations.events, self._of_events, self.at_mode.sign
