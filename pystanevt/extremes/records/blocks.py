@@ -109,9 +109,10 @@ def block_maxima(
     for label, given in _members(series, member):
         one = as_series(given, missing)
         record = Record.of(one, months, weekends=weekends, tail=sign)
+        values, observed = record.windows(days, statistic)
+        parts.refuse_list_of_events(record)
         if parts.rule == "keep":
             refuse_unnamed_season(record, months)
-        values, observed = record.windows(days, statistic)
         signed, apart = sign * values, run_in_days(run, record, days)
         kept, coverage, shares = parts.choose(record, signed, observed)
         keys = [(label, year) if member else year for year in record.seasons.index.tolist()]
@@ -163,11 +164,15 @@ def _members(data: Any, member: str | None) -> list[tuple[Any, Any]]:
 
 def no_block_error(record: Record, least: float, coverage: np.ndarray) -> InputError:
     """Return the error for a record without one usable block."""
+    blank = np.isnan(record.values)
+    dry = ""
+    if blank.any() and record.values[~blank].min() > 0:
+        dry = " If blanks stand for dry days, they are not gaps: fill them with .fillna(0)."
     return InputError(
         f"No block ({record.season}) has {least:.0%} of its time observed; the best has "
         f"{coverage.max(initial=0):.0%}. The record has values in months {record.months_seen}. "
         "If those are its season, name it with months=. If it has gaps, pass "
-        'part_blocks="keep", and each block counts for the share that was observed.'
+        'part_blocks="keep", and each block counts for the share that was observed.' + dry
     )
 
 

@@ -42,6 +42,21 @@ class PartBlocks:
         shares = np.where(coverage == 1, 1, _shares(record, signed, observed))
         return shares > 0, coverage, shares
 
+    def refuse_list_of_events(self, record: Record) -> None:
+        """Refuse to take the time between wet days, or between peaks, for time not observed."""
+        if self.least != DEFAULT_COVERAGE or record.monthly or not record.lists_events:
+            return
+        whole = record.coverage(np.ones(len(record.values), bool)) >= self.least
+        if whole.all() or (self.rule != "keep" and whole.mean() >= 0.5):
+            return
+        raise InputError(
+            "These rows look like a list of events, such as wet days or peaks, so the time between "
+            "them may have been observed. For a Series indexed by datetimes: if the absent days "
+            'were dry, add them with series.resample("D").sum(). If they were not observed, add '
+            'them with series.resample("D").max(), and pass part_blocks="keep". Fit peaks over a '
+            "threshold with GPD or PointProcess, and give yearly maxima straight to GEV."
+        )
+
     def refuse_lost_record(
         self, tops: np.ndarray, kept: np.ndarray, years: Sequence[Any], sign: int
     ) -> None:
