@@ -33,3 +33,24 @@ def test_unobserved_days_can_be_declared():
 def test_blank_dry_days_are_named():
     with pytest.raises(pse.InputError, match=r"fillna\(0\)"):
         pse.block_maxima(rain().replace(0, np.nan))
+
+
+def peaks_a_year(series: pd.Series) -> tuple[float, str]:
+    model = pse.GPD("y ~ 1", threshold=8, decluster=False)
+    fit = model.fit(series.reset_index(), seed=1, method="importance", draws=250, progress=False)
+    return len(fit.data) / fit.years, " ".join(fit.diagnostics.notes)
+
+
+@pytest.mark.parametrize("shut", [(5, 6, 7, 8, 9), (11, 12, 1, 2, 3)])
+def test_seasonal_gaps_leave_the_rate_of_peaks(shut):
+    whole = rain(season=1)
+    gaps = whole.index.month.isin(shut) & (whole.index.year >= 2000)
+    rate, notes = peaks_a_year(whole.mask(gaps))
+    assert rate == pytest.approx(0.2 * 365.25 * np.exp(-8 / 6), rel=0.1)
+    assert "count as" in notes
+
+
+def test_gaps_are_not_weighted_without_a_season():
+    whole = rain()
+    gaps = (whole.index.month > 6) & (whole.index.year >= 2000)
+    assert "count as" not in peaks_a_year(whole.mask(gaps))[1]

@@ -11,11 +11,13 @@ from pystanevt.extremes.data.observations import SHARED
 from pystanevt.extremes.records.record import Record
 from pystanevt.formula.covariates import distinct_rows, read_covariates, read_like
 from pystanevt.inputs.columns import cite, column, label_codes, numbers
+from pystanevt.inputs.dates import days_in_months
 from pystanevt.inputs.options import listing
 from pystanevt.inputs.tables import calendar_columns, years_of
 
 _MOST_EXACT_ROWS = 5000
 _CELLS = 500
+_LEAST_BIAS, _LEAST_Z = 0.1, 3
 
 
 def observed_years(record: Record, usable: np.ndarray) -> np.ndarray:
@@ -24,6 +26,28 @@ def observed_years(record: Record, usable: np.ndarray) -> np.ndarray:
     days, seasons = record.spans[seasons >= 0][usable], seasons[seasons >= 0][usable]
     years = days / record.seasons["days"].to_numpy()[seasons]
     return years / np.maximum(np.bincount(seasons, years), 1)[seasons]
+
+
+def weighted_by_month(
+    months: np.ndarray, years: np.ndarray, peaks: np.ndarray
+) -> np.ndarray | None:
+    """Return the rows' ``years``, weighted by how often peaks come in their ``months``.
+
+    A gauge that is shut in dry summers misses few peaks, so its winters are worth whole years.
+    ``peaks`` holds the month of each peak. The result is None unless the rate is clearly biased.
+    """
+    observed = np.bincount(months, years, 12)
+    seen = observed > 0
+    lengths = days_in_months(np.arange(12), "noleap") * seen
+    lengths = lengths / lengths.sum()
+    rates = np.bincount(peaks, minlength=12) / np.where(seen, observed, 1)
+    balanced, plain = lengths @ rates, len(peaks) / observed.sum()
+    # The variance of their difference, if peaks came at one rate all year.
+    variance = plain * (np.sum(lengths[seen] ** 2 / observed[seen]) - 1 / observed.sum())
+    if abs(balanced - plain) <= max(_LEAST_BIAS * plain, _LEAST_Z * np.sqrt(abs(variance))):
+        return None
+    # A month without a peak keeps a little time, since every row needs some.
+    return years * np.maximum(rates[months] / balanced, 1e-6)
 
 
 def refuse_unexposed_years(exposure: pd.DataFrame, years: pd.Index) -> None:

@@ -13,6 +13,7 @@ from pystanevt.extremes.data.exposure import (
     refuse_unexposed_years,
     stated_exposure,
     summed,
+    weighted_by_month,
 )
 from pystanevt.extremes.data.observations import (
     LEAST_EVENTS,
@@ -167,6 +168,9 @@ def read_peaks(settings: PeakSettings, data: pd.DataFrame, *, find_rounding: boo
         if not settings.years:
             _refuse_blank_dry_days(rows.y, years.sum(), len(seasons))
         notes += _check_observed_time(settings, years.sum(), len(seasons))
+        if not settings.years:
+            years, said = _allow_for_seasonal_gaps(rows, record, frame, usable, places, years)
+            notes += said
         years *= (settings.years or years.sum()) / years.sum()
         exposure = summed(settings, frame[usable], by_row, years)
         units = np.searchsorted(seasons, rows.seasons[places])
@@ -178,6 +182,32 @@ def read_peaks(settings: PeakSettings, data: pd.DataFrame, *, find_rounding: boo
     if record and (name := settings.date_column) not in peaks:
         peaks[name] = pd.Series(record.clock, record.rows).loc[rows.order[places]].to_numpy()
     return Peaks.of(settings, peaks, exposure, units, passed, run, notes)
+
+
+def _allow_for_seasonal_gaps(
+    rows: SortedRows,
+    record: Record,
+    frame: pd.DataFrame,
+    usable: np.ndarray,
+    places: np.ndarray,
+    years: np.ndarray,
+) -> tuple[np.ndarray, list[str]]:
+    """Return the usable rows' years and any note, for gaps that favour some months."""
+    settings = rows.settings
+    months = record.clock[record.season_of(np.arange(len(record.rows))) >= 0]
+    months = months.astype("datetime64[M]").astype(int) % 12
+    weighted = weighted_by_month(months[usable], years, months[places])
+    if weighted is None:
+        return years, []
+    columns = list(dict.fromkeys([*settings.common.covariates, settings.threshold_column]))
+    by_season = frame.loc[usable, columns].groupby(rows.seasons[usable])
+    # Covariates that vary within the year may already stand for the season.
+    if (by_season.nunique() > 1).any(axis=None):
+        return years, []
+    return weighted, [
+        f"The gaps fall in months with {'few' if weighted.sum() > years.sum() else 'many'} peaks, "
+        f"so the {years.sum():.3g} years that were observed count as {weighted.sum():.3g}."
+    ]
 
 
 def _refuse_unknown_length(settings: PeakSettings, record: Record | None, listed: bool) -> None:
