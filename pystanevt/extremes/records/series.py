@@ -102,10 +102,31 @@ def holds_minima(table: pd.DataFrame, name: str) -> bool:
     return marks.get(name) == "minimum"
 
 
+def _without_file_faults(table: pd.DataFrame) -> pd.DataFrame:
+    """Drop the empty column that a trailing separator makes, and refuse a file that was misread."""
+    unnamed = table.columns.astype(str).str.fullmatch(r"Unnamed: [1-9]\d*")
+    if (empty := unnamed & table.isna().all().to_numpy()).any():
+        table, unnamed = table.loc[:, ~empty], unnamed[~empty]
+    if unnamed.any() and table.loc[:, unnamed].dtypes.iloc[0].kind == "O":
+        raise InputError(
+            f"The table's columns are {listing(table.columns)}, and one without a name holds text. "
+            "If the file has lines above its header, skip them with pd.read_csv(..., skiprows=)."
+        )
+    if table.shape[1] == 1 and table.dtypes.iloc[0].kind == "O":
+        label = str(table.columns[0])
+        if separator := next((sign for sign in ";\t|" if sign in label), None):
+            raise InputError(
+                f"The table has only the column {label!r}. The file seems to have been read with "
+                f"the wrong separator. Read it with pd.read_csv(..., sep={separator!r})."
+            )
+    return table
+
+
 def _only_values(data: Any) -> pd.Series:
     table = as_table(data, "series")
     if hasattr(data, "dims") and not hasattr(data, "data_vars"):
         return table[name_of(data)]
+    table = _without_file_faults(table)
     dated = [name for name, values in table.items() if looks_like_dates(values)]
     if len(dated) == 1 and table.shape[1] == 2:
         return without_empty_rows(table, str(dated[0])).set_index(dated[0]).iloc[:, 0]
