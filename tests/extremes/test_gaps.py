@@ -50,6 +50,20 @@ def test_seasonal_gaps_leave_the_rate_of_peaks(shut):
     assert "count as" in notes
 
 
+@pytest.mark.parametrize(
+    ("formula", "at"),
+    [("y ~ date", {"date": "2005-01-01"}), ("y ~ cos(2*pi*day/365.25)", None)],
+)
+def test_seasonal_gaps_leave_the_level_of_a_regression(formula, at):
+    whole = rain(season=0.8)
+    gaps = whole.index.month.isin((11, 12, 1, 2, 3)) & (whole.index.year % 4 > 0)
+    data = whole.mask(gaps).reset_index().assign(day=whole.index.day_of_year)
+    model = pse.PointProcess(formula, threshold=12, decluster=False)
+    fit = model.fit(data, seed=1, method="importance", draws=250, progress=False)
+    truth = 6 * np.log(0.2 * 365.25 / -np.log1p(-1 / 1.01))  # the rate matters most to a low level
+    assert fit.return_level(1.01, at=at)["median"].item() == pytest.approx(truth, abs=1.2)
+
+
 def test_gaps_are_not_weighted_without_a_season():
     whole = rain()
     gaps = (whole.index.month > 6) & (whole.index.year >= 2000)

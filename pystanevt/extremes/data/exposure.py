@@ -50,6 +50,15 @@ def weighted_by_month(
     return years * np.maximum(rates[months] / balanced, 1e-6)
 
 
+def rate_varies_within_years(settings: PeakSettings, rows: pd.DataFrame, years: np.ndarray) -> bool:
+    """Say whether the threshold or a term of the rate may already stand for the season."""
+    for x, period in _quantities(settings, rows):
+        within = x - pd.Series(x).groupby(years).transform("mean").to_numpy()
+        if np.ptp(x) and (within.var() > 0.1 * x.var() or (period and within.any())):
+            return True
+    return False
+
+
 def refuse_unexposed_years(exposure: pd.DataFrame, years: pd.Index) -> None:
     """Refuse peaks in calendar years that the user's table of exposure does not reach."""
     if "year" not in calendar_columns(exposure):
@@ -102,13 +111,23 @@ def summed(
 
 def _cells(settings: PeakSettings, rows: pd.DataFrame) -> list[Any]:
     """Cut the threshold and each of the formulas' numbers into narrow cells."""
-    cells, quantities = [], [rows[settings.threshold_column].to_numpy()]
+    cells, quantities = [], []
+    for values, period in _quantities(settings, rows):
+        if values.dtype.kind == "i":  # the codes of labels
+            cells.append(values)
+        else:
+            quantities.append(values % period if period else values)
+    return cells + [np.round((x - x.min()) / (np.ptp(x) or 1) * _CELLS) for x in quantities]
+
+
+def _quantities(settings: PeakSettings, rows: pd.DataFrame) -> list[tuple[np.ndarray, Any]]:
+    """Return the threshold and the values of the rate's terms, each with its period or None."""
+    found: list[tuple[np.ndarray, Any]] = [(rows[settings.threshold_column].to_numpy(float), None)]
     for formula in settings.rate_formulas:
         factors = [(factor, None) for term in formula.terms for factor in term]
         for factor, period in factors + [(f, s.period) for s in formula.smooths for f in s.factors]:
             if factor.column and rows[factor.column].dtype == "category":
-                cells.append(label_codes(rows[factor.column]))
+                found.append((label_codes(rows[factor.column]), None))
             else:
-                values = factor.evaluate(rows)
-                quantities.append(values % period if period else values)
-    return cells + [np.round((x - x.min()) / (np.ptp(x) or 1) * _CELLS) for x in quantities]
+                found.append((np.asarray(factor.evaluate(rows), float), period))
+    return found

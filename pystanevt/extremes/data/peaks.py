@@ -10,6 +10,7 @@ from pystanevt.errors import InputError
 from pystanevt.extremes.data.exceedances import PeakSettings, SortedRows
 from pystanevt.extremes.data.exposure import (
     observed_years,
+    rate_varies_within_years,
     refuse_unexposed_years,
     stated_exposure,
     summed,
@@ -193,20 +194,19 @@ def _allow_for_seasonal_gaps(
     years: np.ndarray,
 ) -> tuple[np.ndarray, list[str]]:
     """Return the usable rows' years and any note, for gaps that favour some months."""
-    settings = rows.settings
     months = record.clock[record.season_of(np.arange(len(record.rows))) >= 0]
     months = months.astype("datetime64[M]").astype(int) % 12
     weighted = weighted_by_month(months[usable], years, months[places])
     if weighted is None:
         return years, []
-    columns = list(dict.fromkeys([*settings.common.covariates, settings.threshold_column]))
-    by_season = frame.loc[usable, columns].groupby(rows.seasons[usable])
-    # Covariates that vary within the year may already stand for the season.
-    if (by_season.nunique() > 1).any(axis=None):
-        return years, []
+    gaps = f"The gaps fall in months with {'few' if weighted.sum() > years.sum() else 'many'} peaks"
+    if rate_varies_within_years(rows.settings, frame[usable], rows.seasons[usable]):
+        return years, [
+            f"{gaps}. That biases the levels, unless the model's terms follow the season and "
+            "three or more years are complete."
+        ]
     return weighted, [
-        f"The gaps fall in months with {'few' if weighted.sum() > years.sum() else 'many'} peaks, "
-        f"so the {years.sum():.3g} years that were observed count as {weighted.sum():.3g}."
+        f"{gaps}, so the {years.sum():.3g} years that were observed count as {weighted.sum():.3g}."
     ]
 
 

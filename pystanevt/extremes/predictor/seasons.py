@@ -21,6 +21,7 @@ from pystanevt.inputs.columns import label_codes
 from pystanevt.inputs.dates import dates as read_dates
 
 _MOST_SEASONS = 60
+_WHOLE, _LEAST_WHOLE_YEARS = 0.9, 3
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,16 @@ def _observed(sample: Sample, names: list[str]) -> tuple[pd.DataFrame, np.ndarra
     return rows, np.full(len(rows), sample.years / len(rows)), years
 
 
+def _in_whole_years(time: np.ndarray, years: np.ndarray) -> np.ndarray:
+    """Mark the rows of complete years, if gaps may distort the seasons' shares; else all rows."""
+    which = np.unique(years, return_inverse=True)[1]
+    totals = np.bincount(which, time)
+    whole = totals >= _WHOLE
+    if totals.mean() >= _WHOLE or whole.sum() < _LEAST_WHOLE_YEARS:
+        return np.ones(len(time), bool)
+    return whole[which]
+
+
 def _cyclic_uses(
     name: str,
     formulas: Collection[Formula],
@@ -165,7 +176,10 @@ class OverSeasons(Regression):
         **more: Any,
     ) -> Self:
         """Integrate over the named covariates, as they were observed."""
-        frame, time, _ = _observed(sample, names)
+        frame, time, years = _observed(sample, names)
+        if isinstance(sample, Peaks) and set(names) <= set(sample.exposure):
+            whole = _in_whole_years(time, years)
+            frame, time = frame[whole], time[whole]
         dates = [name for name in dates if name in names]
         trends = {name: season for name, season in trends.items() if name in names}
         # The same day of every year is one season.
