@@ -86,7 +86,9 @@ def _cav(case: str, cav: pd.DataFrame) -> Iterator[Row]:
         fit(0, "importance"),
         "msm(state ~ years, subject = PTNUM, data = cav, qmatrix = Q, deathexact = 4",
     )
-    runs = [run_r(_MSM, f"m <- {call}{arguments})", "m$minus2loglik", cav) for _ in range(3)]
+    runs = [
+        run_r(_MSM, f"m <- {call}{arguments})", "m$minus2loglik", cav, "r-msm") for _ in range(3)
+    ]
     # Sex has no identified effect on the move from 2 to 4, so msm may stop short of the maximum.
     assert -0.1 < -2 * model.mle(cav).log_likelihood - runs[0][0].item() < 0.01
     ours = np.median([timed(lambda seed=seed: fit(seed, "importance"))[1] for seed in range(1, 6)])
@@ -134,7 +136,9 @@ def _growth() -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     """Yield the comparisons."""
-    table = run_r("library(msm)", "", f"cav[c({str(COLUMNS)[1:-1]})]", pd.DataFrame({"x": [0]}))[0]
+    table = run_r(
+        "library(msm)", "", f"cav[c({str(COLUMNS)[1:-1]})]", pd.DataFrame({"x": [0]}), "r-msm"
+    )[0]
     cav = pd.DataFrame(table, columns=COLUMNS)
     for case in CASES:
         yield from _cav(case, cav)

@@ -18,8 +18,8 @@ from benchmarks.measure import ess_rate
 from pystanevt.backend.programs import Program
 
 HERE = Path(__file__).parent
-_R_PREFIX = HERE.parent / "build" / "r"
-_R_PACKAGES = ["r-extremes", "r-mgcv", "r-msm"]
+# The folders under build/. msm is built for an older R than the others, so it has its own.
+_R_PACKAGES = {"r": ["r-extremes", "r-mgcv"], "r-msm": ["r-msm"]}
 
 
 def plain_stan_rate(
@@ -42,18 +42,22 @@ def plain_stan_rate(
 
 
 @cache
-def _rscript() -> Path:
+def _rscript(folder: str) -> Path:
+    prefix, wanted = HERE.parent / "build" / folder, _R_PACKAGES[folder]
+
     async def install() -> None:
         machine = rattler.VirtualPackage.detect()
-        packages = await rattler.solve(["conda-forge"], _R_PACKAGES, virtual_packages=machine)
-        await rattler.install(packages, _R_PREFIX, execute_link_scripts=False, show_progress=False)
+        packages = await rattler.solve(["conda-forge"], wanted, virtual_packages=machine)
+        await rattler.install(packages, prefix, execute_link_scripts=False, show_progress=False)
 
-    if not all(any(_R_PREFIX.glob(f"conda-meta/{name}-*")) for name in _R_PACKAGES):
+    if not all(any(prefix.glob(f"conda-meta/{name}-*")) for name in wanted):
         asyncio.run(install())
-    return _R_PREFIX / "bin" / "Rscript"
+    return prefix / "bin" / "Rscript"
 
 
-def run_r(setup: str, work: str, result: str, data: pd.DataFrame) -> tuple[np.ndarray, float]:
+def run_r(
+    setup: str, work: str, result: str, data: pd.DataFrame, installed: str = "r"
+) -> tuple[np.ndarray, float]:
     """Return R's ``result`` and the CPU seconds of ``work`` alone. The table is called ``d``."""
     script = f"""
         d <- read.csv("data.csv"); set.seed(1); suppressMessages({{ {setup} }})
@@ -65,6 +69,8 @@ def run_r(setup: str, work: str, result: str, data: pd.DataFrame) -> tuple[np.nd
         folder = Path(name)
         data.to_csv(folder / "data.csv", index=False)
         (folder / "peer.R").write_text(script)
-        subprocess.run([_rscript(), "peer.R"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [_rscript(installed), "peer.R"], cwd=folder, check=True, stdout=subprocess.DEVNULL
+        )
         seconds = float((folder / "seconds.txt").read_text())
         return pd.read_csv(folder / "result.csv").to_numpy(), seconds
