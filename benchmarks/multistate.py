@@ -51,13 +51,14 @@ def _plain_rate(fit: Any, cav: pd.DataFrame, names: list[str]) -> float:
     data |= {"prior_rate": [priors[name].rate for name in draws.columns[:7]]}
     data |= {"prior_sd": [priors[f"beta[{name}:1,2]"].sd for name in names]}
     rates, slopes = draws.iloc[:, :7], draws.iloc[:, 7:].to_numpy().reshape(len(draws), -1, 7)
+    centre = {"rate": rates.median().to_numpy(), "beta": np.median(slopes, axis=0)}
     logging.getLogger("cmdstanpy").disabled = True
     model = CmdStanModel(exe_file=Program.read(HERE / "plain_multistate.stan").executable())
     run = model.sample(
         data,
         chains=1,
         seed=1,
-        inits={"rate": rates.median().to_numpy(), "beta": np.median(slopes, axis=0)},
+        inits={name: values for name, values in centre.items() if values.size},
         inv_metric=np.append(np.log(rates).var(), slopes.var(axis=0).T),
         iter_warmup=30,
         iter_sampling=_PLAIN_DRAWS,
