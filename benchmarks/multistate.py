@@ -1,9 +1,12 @@
 """The model in continuous time against a plain Stan program and R's msm, on msm's cav data."""
 
 import logging
+import re
+import tempfile
 import tracemalloc
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,20 +57,24 @@ def _plain_rate(fit: Any, cav: pd.DataFrame, names: list[str]) -> float:
     centre = {"rate": rates.median().to_numpy(), "beta": np.median(slopes, axis=0)}
     logging.getLogger("cmdstanpy").disabled = True
     model = CmdStanModel(exe_file=Program.read(HERE / "plain_multistate.stan").executable())
-    run = model.sample(
-        data,
-        chains=1,
-        seed=1,
-        inits={name: values for name, values in centre.items() if values.size},
-        inv_metric=np.append(np.log(rates).var(), slopes.var(axis=0).T),
-        iter_warmup=30,
-        iter_sampling=_PLAIN_DRAWS,
-        adapt_init_phase=0,
-        adapt_metric_window=0,
-        adapt_step_size=30,
-        show_progress=False,
-    )
-    return least_ess(run.draws().swapaxes(0, 1)[..., 7:]) / run.time[0]["sampling"]
+    with tempfile.TemporaryDirectory() as folder:
+        run = model.sample(
+            data,
+            chains=1,
+            seed=1,
+            inits={name: values for name, values in centre.items() if values.size},
+            inv_metric=np.append(np.log(rates).var(), slopes.var(axis=0).T),
+            iter_warmup=30,
+            iter_sampling=_PLAIN_DRAWS,
+            adapt_init_phase=0,
+            adapt_metric_window=0,
+            adapt_step_size=30,
+            show_progress=False,
+            output_dir=folder,
+        )
+        text = next(Path(folder).glob("*.csv")).read_text()
+        seconds = float(re.findall(r"([\d.]+) seconds \(Sampling\)", text)[0])
+        return least_ess(run.draws().swapaxes(0, 1)[..., 7:]) / seconds
 
 
 def _cav(case: str, cav: pd.DataFrame) -> Iterator[Row]:
