@@ -135,11 +135,13 @@ def _growth() -> Iterator[Row]:
             costs = np.array([seconds, tracemalloc.get_traced_memory()[1] / 1e6])
             tracemalloc.stop()
         count = len(fit.prepared.moves)
+        case = f"Arm and age, {count:,} intervals"
+        for place, unit in enumerate(("CPU s", "MB")):
+            if first is None:
+                yield Row(case, unit, costs[place])
+            else:
+                yield Row(case, unit, costs[place], "growth in proportion", first[place] * count, 1)
         first = costs / count if first is None else first
-        for cost, unit, linear in zip(costs, ("CPU s", "MB"), first * count, strict=True):
-            yield Row(
-                f"Arm and age, {count:,} intervals", unit, cost, "growth in proportion", linear, 1
-            )
 
 
 def rows() -> Iterator[Row]:
