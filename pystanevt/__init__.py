@@ -24,6 +24,7 @@ from pystanevt.extremes.models.gev import GEV
 from pystanevt.extremes.models.thresholds import GPD, PointProcess
 from pystanevt.extremes.records.blocks import block_maxima
 from pystanevt.extremes.records.peaks import audit, extremal_index, peaks_over_threshold
+from pystanevt.extremes.records.usgs import read_usgs_peaks
 from pystanevt.extremes.scan import ThresholdScan, scan_thresholds
 from pystanevt.fit import Fit
 from pystanevt.inference.diagnostics import Diagnostics
@@ -99,6 +100,7 @@ __all__ = [
     "make_missing",
     "peaks_over_threshold",
     "rbf_prior",
+    "read_usgs_peaks",
     "scan_thresholds",
     "simulate_ar1",
     "simulation_calibration",

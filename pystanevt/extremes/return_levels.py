@@ -9,7 +9,7 @@ import pandas as pd
 
 from pystanevt import plots
 from pystanevt.chunks import check_size
-from pystanevt.errors import ExtrapolationWarning
+from pystanevt.errors import ExtrapolationWarning, InputError
 from pystanevt.extremes.distributions.base import Distribution
 from pystanevt.extremes.predictor.base import ExtremesParts
 from pystanevt.inputs import options
@@ -26,8 +26,9 @@ _LONGEST_PERIOD = 1e10
 
 def return_level(
     fit: ExtremesParts,
-    periods: Any,
+    periods: Any = None,
     *,
+    aep: Any = None,
     at: Any = None,
     interval: float = 0.95,
     per_draw: bool = False,
@@ -38,6 +39,9 @@ def return_level(
     ----------
     periods : float or list of float
         In years, each above 1.
+    aep : float or list of float
+        Annual exceedance probabilities, in place of ``periods``: 0.01 is the 100-year level. The
+        result then has a column ``aep`` in place of ``period``.
     at : pandas.DataFrame or dict, optional
         The covariates; needed if the model has any. One that varies within the year may be left
         out, and the level is then that of the whole year, with all its seasons. If a date
@@ -54,9 +58,15 @@ def return_level(
         The covariates, and ``period median lower upper predictive``. The ``predictive``
         level allows for the uncertainty of the parameters, and is the one to design to.
     """
-    years = options.several("periods", periods, 1, _LONGEST_PERIOD)
+    if (periods is None) == (aep is None):
+        raise InputError("Give either periods or aep, like return_level(100) or aep=0.01.")
+    if aep is None:
+        asked = pd.Series(options.several("periods", periods, 1, _LONGEST_PERIOD), name="period")
+    else:
+        asked = pd.Series(options.several("aep", aep, 1 / _LONGEST_PERIOD, 1), name="aep")
+    chances = 1 / asked.to_numpy() if aep is None else asked.to_numpy()
     ends = options.interval_probabilities(interval)
-    below = 1 - 1 / years if fit.predictor.blocks.sign > 0 else 1 / years
+    below = 1 - chances if fit.predictor.blocks.sign > 0 else chances
 
     def levels(year: Distribution) -> np.ndarray:
         return np.stack([year.quantile(probability) for probability in below], axis=1)
@@ -66,10 +76,10 @@ def return_level(
         return np.dstack([credible, mixtures.quantiles(year, below)])
 
     if options.flag("per_draw", per_draw):
-        table = _by_draw(fit, at, pd.Series(years, name="period"), levels)
+        table = _by_draw(fit, at, asked, levels)
         fit.predictor.check_levels(table.median().to_numpy())
         return table
-    table = _summarised(fit, at, pd.Series(years, name="period"), summary, ["predictive"])
+    table = _summarised(fit, at, asked, summary, ["predictive"])
     fit.predictor.check_levels(table["median"].to_numpy())
     return table
 

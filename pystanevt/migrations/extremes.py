@@ -17,6 +17,7 @@ from pystanevt.migrations.designs import design_of
 # The arguments that a file may lack, with the values that keep its answers.
 GEV_ARGUMENTS: dict[str, Any] = {
     **dict.fromkeys(["block", "largest", "resolution", "bounds", "history", "member", "share"]),
+    "censor_below": None,
     "fixed_dispersion": False,
     "floor": False,
 }

@@ -1,7 +1,7 @@
 """The generalised extreme-value model of block maxima or minima."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,15 @@ import numpy as np
 import pandas as pd
 
 from pystanevt.errors import InputError
+from pystanevt.extremes.data.floods import (
+    carried_bounds,
+    carried_history,
+    frozen_history,
+    has_periods,
+    with_low_floods_censored,
+    years_in_periods,
+    years_without_a_row,
+)
 from pystanevt.extremes.data.maxima import Maxima, MaximaSettings, historical_years, read_maxima
 from pystanevt.extremes.data.prepared import ExtremesData, GevData
 from pystanevt.extremes.data.settings import ExtremesSettings
@@ -17,12 +26,13 @@ from pystanevt.extremes.models.base import ExtremesModel
 from pystanevt.extremes.predictor.maxima import MaximaPredictor
 from pystanevt.extremes.problem.floor import FloorProblem
 from pystanevt.extremes.problem.gev import GevProblem
+from pystanevt.extremes.records.usgs import alteration_notes, holds_usgs_peaks
 from pystanevt.inference.sampling import Run
 from pystanevt.inputs import options
 from pystanevt.inputs.clock import Clock
 from pystanevt.inputs.columns import column, has_column, labels, numbers
 from pystanevt.inputs.layout import Layout
-from pystanevt.inputs.tables import freeze, thaw, years_of
+from pystanevt.inputs.tables import FrozenTable, thaw, years_of
 from pystanevt.priors import Prior
 
 
@@ -65,7 +75,11 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
         Years without a row, in which nothing passed a ``threshold``. Give their number, as in
         ``{"years": 76, "threshold": 190_000}``, or their covariates, as in
         ``{"year": range(1828, 1901), "threshold": 190_000}``. Historical floods are rows of the
-        data.
+        data. Or give periods, with the years of their ``start`` and ``end`` and a ``threshold``;
+        years in them that have a row are not counted twice.
+    censor_below : float or "mgbt", optional
+        Floods under this level are known only to lie under it, so that they cannot distort the
+        upper tail. ``"mgbt"`` finds the level by Bulletin 17C's multiple Grubbs-Beck test.
     member : str, optional
         The column that tells apart separate realisations of one distribution, such as the runs of
         a climate model. They may then share a year.
@@ -98,6 +112,7 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
     resolution: float | None = None
     bounds: tuple[str, str] | None = None
     history: Any = None
+    censor_below: float | str | None = None
     member: str | None = None
     share: str | None = None
     floor: float | bool | None = None
@@ -105,7 +120,7 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
     def __post_init__(self) -> None:
         self._set(
             blocks_per_year=options.number("blocks_per_year", self.blocks_per_year, 0),
-            history=freeze(self.history, "history"),
+            history=frozen_history(self.history),
         )
         if self.floor is not None and self.floor is not False:
             self._set(floor=options.number("floor", self.floor))
@@ -125,8 +140,14 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
                 )
         if self.block and (self.bounds or self.resolution):
             raise InputError("The r largest values must be exact: leave out bounds and resolution.")
-        if self.history:
+        if self.history and has_periods(thaw(self.history)):
+            years_in_periods(thaw(self.history))
+        elif self.history:
             historical_years(thaw(self.history), self.settings.covariates)
+        if isinstance(self.censor_below, str):
+            options.choice("censor_below", self.censor_below, ["mgbt"])
+        elif self.censor_below is not None:
+            self._set(censor_below=options.number("censor_below", self.censor_below))
 
     @cached_property
     def settings(self) -> ExtremesSettings:
@@ -141,16 +162,25 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
     def prepare(self, data: pd.DataFrame) -> GevData[Maxima]:
         kept_parts = {"share", "coverage"} <= set(data.columns)  # as block_maxima writes them
         share = self.share or ("share" if kept_parts else None)
-        if share and (self.block or self.bounds):
+        common, (bounds, history, notes) = self._settings_for(data), self._bounds_and_history(data)
+        if self.censor_below is not None:
+            if common.sign < 0 or self.block:
+                raise InputError("censor_below is for one maximum in each block. Leave it out.")
+            data, bounds, said = with_low_floods_censored(
+                data, self.response, bounds, self.censor_below
+            )
+            notes += said
+        if share and (self.block or bounds):
             raise InputError(
                 "Part blocks need one exact value each, so they cannot go with block or bounds. "
                 'Fit whole blocks only, as block_maxima(part_blocks="drop") gives them, without '
                 "share=."
             )
-        meaning = self.block, self.largest, self.bounds, self.history, self.member, share
-        reading = MaximaSettings(self._settings_for(data), *meaning)
+        reading = MaximaSettings(
+            common, self.block, self.largest, bounds, history, self.member, share
+        )
         sample = read_maxima(reading, data, find_rounding=self.resolution is None)
-        return GevData.build(sample.settings.common, sample)
+        return GevData.build(sample.settings.common, replace(sample, notes=sample.notes + notes))
 
     def prepare_simulated(
         self, simulated: pd.DataFrame, like: ExtremesData[Maxima]
@@ -179,6 +209,25 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
         y = numbers(column(data, self.response))
         return Layout(data, y, np.zeros(len(data), int), times, blocks)
 
+    def _bounds_and_history(
+        self, data: pd.DataFrame
+    ) -> tuple[tuple[str, str] | None, FrozenTable | None, list[str]]:
+        """Return those that were stated or that the table carries, by years, with any notes."""
+        bounds, history, notes = self.bounds, self.history, []
+        if holds_usgs_peaks(data):
+            bounds, notes = bounds or carried_bounds(data, self.response), alteration_notes(data)
+            if history is None and (history := carried_history(data)):
+                if self.response != "flow":
+                    raise InputError(
+                        "The table's history is in the units of its flow. Give the model history= "
+                        f"and any bounds= in those of {self.response!r}."
+                    )
+                notes.append(f"From the file: {_history_in_words(history)}.")
+        if history and has_periods(periods := thaw(history)):
+            names = [self.response, *(bounds or ())]
+            history = years_without_a_row(periods, data, names, self.settings.covariates)
+        return bounds, history, notes
+
     def _prior_names(self) -> list[str]:
         return [*super()._prior_names(), *([] if self.floor is False else ["at_floor"])]
 
@@ -191,7 +240,14 @@ class GEV(ExtremesModel[Maxima, ExtremesFit["GEV", Maxima]]):
             f"  {self.response} ~ GEV(location, scale, shape)",
         ]
         if self.history:
-            history = thaw(self.history)
-            years, levels = years_of(history, "history").sum(), history["threshold"].unique()
-            lines.append(f"  in {years:g} more years, nothing passed {options.listing(levels, 3)}")
+            lines.append(f"  {_history_in_words(self.history)}")
         return lines
+
+
+def _history_in_words(history: FrozenTable) -> str:
+    table = thaw(history)
+    levels = options.listing(table["threshold"].unique(), 3)
+    if has_periods(table):
+        span = f"between {table['start'].min():g} and {table['end'].max():g}"
+        return f"in periods {span}, no year without a row passed {levels}"
+    return f"in {years_of(table, 'history').sum():g} more years, nothing passed {levels}"
