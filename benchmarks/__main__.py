@@ -2,8 +2,11 @@
 
 import importlib
 import sys
+import warnings
 
 import numpy as np
+
+import pystanevt as pse
 
 SUITES = ["startup", "gev", "thresholds", "markov", "multistate", "additive", "many", "breadth"]
 
@@ -13,6 +16,7 @@ def figure(value: float) -> str:
     return "" if np.isnan(value) else f"{float(f'{value:.3g}'):,.10g}"
 
 
+warnings.simplefilter("ignore", pse.MisfitWarning)  # some cases leave out a trend on purpose
 print("| case | unit | pystanevt | peer | its figure | times better | target | met |")
 print("|---|---|--:|---|--:|--:|--:|---|")
 for suite in sys.argv[1:] or SUITES:
