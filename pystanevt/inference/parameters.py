@@ -120,6 +120,14 @@ class ParameterTable:
         filled = [name for name, block in self.blocks.items() if block]
         return np.concatenate([np.atleast_3d(variables[name]) for name in filled], axis=-1)
 
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Return draws ``(point, parameter)`` of those with a prior of their own; others are 0."""
+        values = np.zeros((count, len(self.parameters)))
+        for at, parameter in enumerate(self.parameters):
+            if parameter.fixed or parameter.prior.stan_family:
+                values[:, at] = parameter.draw(rng, count)
+        return values
+
     def log_prior(self, values: np.ndarray) -> Any:
         """Return the log prior density of points ``(point, parameter)``, up to a constant."""
         own = [(at, p) for at, p in enumerate(self.parameters) if p.prior.stan_family]

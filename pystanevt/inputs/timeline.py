@@ -125,7 +125,7 @@ class Calendar:
                 "Pass the rows that you want."
             )
         rows = frame.take(timeline.order.repeat(until_next)).reset_index(drop=True)
-        offsets = np.arange(len(rows)) - np.repeat(until_next.cumsum() - until_next, until_next)
+        offsets = places_within(until_next)
         if self.time:
             rows[self.time] = self.clock.later(rows[self.time], offsets)
         return rows, offsets > 0
@@ -179,6 +179,11 @@ class Timeline:
     def gaps(self) -> np.ndarray:
         """The time since the sorted row before; it means nothing where a series starts."""
         return np.diff(self.positions, prepend=self.positions[:1])
+
+
+def places_within(lengths: np.ndarray) -> np.ndarray:
+    """Return each item's place in its own stretch, for stretches of these lengths end to end."""
+    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
 
 
 def sort_key(series: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Covariates that vary within the year, and the regression that integrates over them."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
@@ -203,10 +203,6 @@ class OverSeasons(Regression):
     def covariates(self) -> list[str]:
         held = [name for name in self.within.covariates if name not in self.seasons]
         return [*held, "year"] if self.trends and "year" not in held else held
-
-    def take(self, samples: Any) -> Self:
-        within = self.within.take(samples)
-        return replace(self, within=within, draws=within.draws)
 
     def builder(self, rows: pd.DataFrame) -> Builder:
         seasons_of = self._by_season(rows[self.covariates])

@@ -127,10 +127,7 @@ class ExtremesProblem(DensityProblem):
             return None
         count, (low, high), kept = shape[0] * shape[1], self.table.bounds, []
         for _ in range(1000):
-            values = np.zeros((count, len(low)))
-            for at, parameter in enumerate(self.table.parameters):
-                if parameter.fixed or parameter.prior.stan_family:
-                    values[:, at] = parameter.draw(rng, count)
+            values = self.table.draw(rng, count)
             sds = np.exp(values[:, self.smoothing.sd_places])
             values[:, self.smoothing.places] = rng.normal(0, sds)
             self.joint.draw_into(values, rng)

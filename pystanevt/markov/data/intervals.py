@@ -11,7 +11,7 @@ import pandas as pd
 from pystanevt.errors import InputError
 from pystanevt.formula.covariates import distinct_rows
 from pystanevt.inputs.columns import label_codes
-from pystanevt.inputs.timeline import Calendar
+from pystanevt.inputs.timeline import Calendar, places_within
 from pystanevt.markov.data.moves import Moves, pair_moves
 from pystanevt.markov.data.settings import MAX_GAP, ChainSettings, StateSettings
 from pystanevt.stored import stored
@@ -82,9 +82,12 @@ class Intervals:
         """Return the places of all the intervals in the runs of some."""
         runs = np.unique(self.run[places])
         starts, stops = (np.searchsorted(self.run, runs, side) for side in ("left", "right"))
-        return np.repeat(stops - np.cumsum(stops - starts), stops - starts) + np.arange(
-            np.sum(stops - starts)
-        )
+        return starts.repeat(stops - starts) + places_within(stops - starts)
+
+    def compacted(self) -> tuple[Self, np.ndarray]:
+        """Return the intervals with their patterns numbered from 0, and the old numbers."""
+        used, pattern = np.unique(self.pattern, return_inverse=True)
+        return replace(self, pattern=pattern), used
 
     def joined(self) -> Self:
         """Return the intervals, joining those that only a row without a state divides."""
@@ -178,7 +181,7 @@ def _step_by_step(
             "pse.MultiState."
         )
     cut, starts = _numbered(intervals[np.arange(len(gaps)).repeat(gaps)], starts)
-    offsets = np.arange(len(cut)) - np.repeat(gaps.cumsum() - gaps, gaps)
+    offsets = places_within(gaps)
     starts[time] = calendar.clock.later(starts[time], offsets)
     origin = np.where(offsets > 0, UNKNOWN, cut.origin)
     label = np.where(offsets < cut.gap - 1, UNKNOWN, cut.label)

@@ -8,6 +8,7 @@ import pandas as pd
 import scipy
 
 from pystanevt.formula.covariates import distinct_rows
+from pystanevt.inputs.timeline import places_within
 from pystanevt.markov.data.intervals import UNKNOWN, Intervals
 from pystanevt.markov.kernels.dynamics import Dynamics
 from pystanevt.markov.kernels.filtering import Filter, normalised
@@ -55,8 +56,8 @@ class Cohort:
             return cls(runs, counts / counts.sum(), steps, panel.patterns.take(starts.pattern))
         intervals = replace(intervals, begins=intervals.begins - starts.begins[own])
         intervals = intervals[own % (len(starts) // _MOST_SERIES + 1) == 0]
-        used, pattern = np.unique(intervals.pattern, return_inverse=True)
-        intervals, patterns = replace(intervals, pattern=pattern), panel.patterns.take(used)
+        intervals, used = intervals.compacted()
+        patterns = panel.patterns.take(used)
         times, (origins, counts) = (
             _slices(intervals, steps),
             np.unique(starts.origin, return_counts=True),
@@ -104,7 +105,7 @@ def _followed(run: Filter, times: np.ndarray) -> list["scipy.sparse.csr_array"]:
         for ends in (intervals.begins, intervals.begins + intervals.gap)
     )
     which = np.arange(len(intervals)).repeat(last - first)
-    slices = np.arange(len(which)) - np.repeat(np.cumsum(last - first) - last, last - first)
+    slices = first[which] + places_within(last - first)
     elapsed = (middles[slices] - intervals.begins[which]).astype(intervals.gap.dtype)
     over = replace(intervals[which], gap=elapsed)
     chances = normalised(run.dynamics.advance(run.start()[:, which], run.predictors, over))[..., 0]

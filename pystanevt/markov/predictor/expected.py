@@ -58,9 +58,8 @@ def panel_misfits(prepared: PanelData, dynamics: Dynamics, at_mode: np.ndarray) 
         return found
     places = np.flatnonzero(panel.intervals.origin != UNKNOWN)
     places = places[evenly_spaced(len(places))]
-    used, pattern = np.unique(panel.intervals.pattern[places], return_inverse=True)
+    over, used = panel.intervals[places].compacted()
     predictors = panel.effects.predictors(panel.effects.columns(panel.patterns.take(used)), at_mode)
-    over = replace(panel.intervals[places], pattern=pattern)
     if isinstance(dynamics, Rates) and _lacks_stays(prepared, over):
         return [
             "No row repeats the state before it, as in a log of changes, but the rows were read as "

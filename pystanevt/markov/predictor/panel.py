@@ -1,7 +1,7 @@
 """The predictor of the models whose intervals each have their own covariates."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -46,10 +46,10 @@ class PanelPredictor(StatePredictor):
     at_mode: np.ndarray | None
 
     def kernels(self, at: Any, name: str = "at") -> tuple[pd.DataFrame, list[Kernel]]:
-        panel, example = self.prepared.panel, self.typical
+        panel = self.prepared.panel
         if not panel.covariates:
             refuse_at(at, name)
-        elif at is None and example:
+        elif at is None and (example := self.typical):
             raise InputError(
                 f"In this model the answer depends on {options.listing(example)}. Say where you "
                 f"want it, like {name}={example}."
@@ -63,7 +63,7 @@ class PanelPredictor(StatePredictor):
         given = [key for key in panel.covariates if key not in groups or has_column(table, key)]
         if lacking := [key for key in given if not has_column(table, key)]:
             raise InputError(
-                f"{name} also needs {options.listing(lacking)}, like {name}={example}."
+                f"{name} also needs {options.listing(lacking)}, like {name}={self.typical}."
             )
         frame = panel.read(table, given)
         if frame.isna().any(axis=None):
@@ -251,8 +251,7 @@ class PanelPredictor(StatePredictor):
     ) -> Iterator[Filter]:
         """Yield the filters of a few of the draws at a time."""
         dynamics = dynamics or self.dynamics
-        used, pattern = np.unique(intervals.pattern, return_inverse=True)
-        intervals = replace(intervals, pattern=pattern)
+        intervals, used = intervals.compacted()
         build = self.regression.builder(patterns.take(used))
         count = len(samples) if len(intervals) else 0
         for part in chunks(count, len(intervals) * dynamics.width, _NUMBERS_AT_ONCE):

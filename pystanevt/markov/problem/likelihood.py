@@ -1,7 +1,7 @@
 """The log likelihood of weighted intervals in NumPy, for many points at once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -31,9 +31,8 @@ class IntervalLikelihood:
         cls, dynamics: Dynamics, effects: Effects, intervals: Intervals, patterns: pd.DataFrame
     ) -> Self:
         """Work out the columns of those patterns that the intervals use."""
-        used, pattern = np.unique(intervals.pattern, return_inverse=True)
-        columns = effects.columns(patterns.take(used))
-        return cls(dynamics, effects, replace(intervals, pattern=pattern), columns)
+        intervals, used = intervals.compacted()
+        return cls(dynamics, effects, intervals, effects.columns(patterns.take(used)))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         total = np.zeros(len(values))
@@ -96,7 +95,7 @@ class IntervalLikelihood:
                 _INTERVALS_AT_ONCE::_INTERVALS_AT_ONCE
             ]
             for places in np.split(np.arange(len(intervals)), starts):
-                used, pattern = np.unique(intervals.pattern[places], return_inverse=True)
-                yield replace(intervals[places], pattern=pattern), self.columns[used]
+                part, used = intervals[places].compacted()
+                yield part, self.columns[used]
         elif len(intervals):
             yield intervals, self.columns

@@ -141,10 +141,7 @@ class PanelProblem(DensityProblem):
     def exact(self, shape: tuple[int, int], rng: np.random.Generator) -> Draws | None:
         if not self.prior_only:
             return None
-        values = np.zeros((shape[0] * shape[1], len(self.table.parameters)))
-        for at, parameter in enumerate(self.table.parameters):
-            if parameter.fixed or parameter.prior.stan_family:
-                values[:, at] = parameter.draw(rng, len(values))
+        values = self.table.draw(rng, shape[0] * shape[1])
         places, sd_places = self._penalised
         values[:, places] = rng.normal(0, np.exp(values[:, sd_places]))
         self._draw_baseline(values, rng)
